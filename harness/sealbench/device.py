@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from sealbench.catalog import resolve
+from sealbench.defaults import DEFAULT_MEMORY
 from sealbench.errors import Error, UsageError
 from sealbench.image_files import locked, new_file, new_folder
 from sealbench.protocol import Value
 from sealbench.runtimes import known_runtime
-from sealbench.runtimes.base import DEFAULT_MEMORY, WorkerSetup, files_folder
+from sealbench.runtimes.base import WorkerSetup, files_folder
 from sealbench.units import BLOCK_SIZE, parse_size
 from sealbench.worker import Worker
 

@@ -10,13 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sealbench.catalog import catalog
+from sealbench.defaults import DEFAULT_MEMORY
 from sealbench.errors import Error, describe
 from sealbench.findings import Finding
 from sealbench.machine import describe_machine, file_system_of
 from sealbench.nbd.tools import needs_for_filebench, needs_to_mount
 from sealbench.resources import source_hash
 from sealbench.runtimes import RUNTIMES
-from sealbench.runtimes.base import DEFAULT_MEMORY
 from sealbench.units import format_size, parse_size
 
 _ROOM_FOR_QUICK_BYTES = 2**30

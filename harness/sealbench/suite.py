@@ -13,12 +13,13 @@ from pydantic_core import ErrorDetails
 
 from sealbench import sweeps
 from sealbench.catalog import catalog, home_runtime, resolve
+from sealbench.defaults import DEFAULT_MEMORY
 from sealbench.errors import UsageError, describe
 from sealbench.fio.workload import FioWorkload
 from sealbench.model import profiles
 from sealbench.resources import bundled
 from sealbench.runtimes import RUNTIMES, known_runtime
-from sealbench.runtimes.base import DEFAULT_MEMORY, Host
+from sealbench.runtimes.base import Host
 from sealbench.suite_errors import Location, MisplacedError, Origin, plain_message, suggestion
 from sealbench.text_files import read_settings
 from sealbench.units import BLOCK_SIZE, parse_size

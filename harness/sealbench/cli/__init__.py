@@ -19,15 +19,13 @@ from sealbench.cli import (
     serving,
     trace,
 )
+from sealbench.cli.groups import group
 from sealbench.errors import Error, UsageError, describe
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
+app = group(
+    "sealbench",
+    "Compare secure-storage designs for trusted execution environments.\n\n"
+    "Exit status: 0 done, 1 a measurement or check failed, 2 bad usage or input.",
     installation.designs,
     installation.doctor,
     installation.build,
@@ -43,11 +41,17 @@ for command in (
     recording.filebench,
     serving.serve,
     serving.mount,
-):
-    app.command()(command)
-trace.app.command()(recording.record)
-app.add_typer(trace.app, name="trace")
-app.add_typer(model.app, name="model")
+    group(
+        "trace",
+        "Characterise, convert and record block traces.",
+        *(trace.stats, trace.convert, recording.record),
+    ),
+    group(
+        "model",
+        "The time model: profiles, pricing and its error.",
+        *(model.profiles, model.price, model.check),
+    ),
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -64,10 +68,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Compare secure-storage designs for trusted execution environments.
-
-    Exit status: 0 done, 1 a measurement or check failed, 2 bad usage or input.
-    """
+    pass
 
 
 def main() -> None:

@@ -5,13 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.text import Text
 from typer import Argument, Option
 
 from sealbench.cli import flags
 from sealbench.errors import UsageError
-from sealbench.units import parse_size
 
 
 def attack(
@@ -49,12 +46,16 @@ def attack(
     as_json: flags.Json = False,
 ) -> None:
     """Play the untrusted host against new images, and see what each design really guarantees."""
+    from rich.console import Console
+    from rich.text import Text
+
     from sealbench.attack.matrix import chosen_designs, run_matrix
     from sealbench.attack.run import Options, run_cell
     from sealbench.attack.scripts import builtin_scripts, load_script
     from sealbench.report.attack_matrix import Matrix
     from sealbench.report.attack_terminal import print_matrix, print_story
     from sealbench.run_folder import RunFolder
+    from sealbench.units import parse_size
 
     messages = Console(stderr=True)
     console = messages if as_json else Console()

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
 
 from sealbench.cli import flags
 from sealbench.errors import UsageError
-from sealbench.units import format_size
 
 if TYPE_CHECKING:
     from sealbench.attack.result import AttackResult
@@ -32,6 +30,8 @@ def check(
 
     It fails on a wrong answer, with a minimal sequence, or on a promise that it does not keep.
     """
+    from rich.console import Console
+
     from sealbench.attack.matrix import run_matrix
     from sealbench.attack.run import Options
     from sealbench.attack.scripts import builtin_scripts
@@ -77,6 +77,8 @@ def check(
 
 
 def _print_conformance(spec: str, verdict: "Verdict") -> None:
+    from sealbench.units import format_size
+
     if not verdict.subject:
         print(f"{spec} fails: {verdict.failure}")
         return

@@ -1,27 +1,16 @@
+"""`sealbench crash`: the crash explorer."""
+
 import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from sealbench.cli import flags
 from sealbench.errors import UsageError
 
 if TYPE_CHECKING:
-    from sealbench.crash import Exploration, Finding
-
-_WORDS = {
-    "unrecoverable": "unrecoverable",
-    "wrong_data": "wrong data",
-    "lost_flushed": "flushed data lost",
-    "non_atomic": "not atomic",
-    "atomic": "atomic",
-}
-_FAILURES_SHOWN = 3
+    from sealbench.crash import Exploration
 
 
 def crash(
@@ -43,6 +32,7 @@ def crash(
     Exit status 1 means that a design broke the recovery level that it declares.
     """
     from sealbench import crash as explorer
+    from sealbench.cli.crash_summary import print_results, verdict
 
     specs = _specs(designs)
     if replay is not None:
@@ -52,14 +42,14 @@ def crash(
         if as_json:
             print(json.dumps([{"design": specs[0], "seed": seed} | asdict(found)], indent=2))
         else:
-            print(found.story + _verdict(found))
+            print(found.story + verdict(found))
         raise typer.Exit(int(found.broken))
 
     results = [_explore(spec, states, seed) for spec in specs]
     if as_json:
         print(json.dumps([result.as_json() for result in results], indent=2))
     else:
-        _print_results(results)
+        print_results(results)
     if not all(result.passed for result in results):
         raise typer.Exit(1)
 
@@ -76,6 +66,7 @@ def _specs(typed: list[str] | None) -> list[str]:
 
 
 def _explore(spec: str, states: int, seed: int) -> "Exploration":
+    from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
@@ -85,45 +76,3 @@ def _explore(spec: str, states: int, seed: int) -> "Exploration":
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(escape(spec), total=states)
         return explore(spec, states, seed, lambda done: bar.update(task, completed=done))
-
-
-def _verdict(found: "Finding") -> str:
-    detail = f": {found.detail}" if found.detail else ""
-    return f"State {found.state} ({found.phase}), {_WORDS[found.outcome]}{detail}"
-
-
-def _table(first_heading: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(first_heading, overflow="fold")
-    return table
-
-
-def _print_results(results: list["Exploration"]) -> None:
-    from sealbench.crash import FAULTS
-
-    outcomes = _table("design")
-    for heading in ("states", *(_WORDS[fault] for fault in FAULTS), "declares"):
-        outcomes.add_column(heading.replace(" ", "\n", 1), justify="right", no_wrap=True)
-    phases = sorted({phase for result in results for phase in result.phases})
-    coverage = _table("states by phase")
-    for result in results:
-        counts = [result.states, *map(result.count, FAULTS)]
-        declared = Text(result.recovery, "" if result.passed else "bold red")
-        outcomes.add_row(Text(result.design), *(f"{n:,}" for n in counts), declared)
-        coverage.add_column(Text(result.design), justify="right", overflow="fold")
-    for phase in phases:
-        cells = (result.phases.get(phase) for result in results)
-        coverage.add_row(phase, *(f"{count:,}" if count else "-" for count in cells))
-    Console().print(outcomes, "", coverage)
-
-    for result in results:
-        if result.failures:
-            print(f"\n{result.design} breaks its promise in {result.broken:,} states, such as:")
-            # The last is the one that ended the run, if any did.
-            shown = result.failures[:-1][: _FAILURES_SHOWN - 1] + result.failures[-1:]
-        else:
-            shown = [result.examples[fault] for fault in FAULTS if fault in result.examples][:1]
-            if shown:
-                print(f"\n{result.design} at its worst, which is within what it declares:")
-        for found in shown:
-            print(f"  {_verdict(found)}\n    {found.command}")

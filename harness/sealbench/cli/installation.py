@@ -6,21 +6,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
-from rich.text import Text
 
-from sealbench import outside_designs
-from sealbench.catalog import catalog
 from sealbench.cli import flags
+from sealbench.defaults import DEFAULT_MEMORY
 from sealbench.errors import UsageError
-from sealbench.findings import Finding
-from sealbench.runtimes import RUNTIMES, known_runtime
-from sealbench.runtimes.base import DEFAULT_MEMORY, unmet
-from sealbench.units import parse_size
-
-_STATUS_STYLES = {"ok": "green", "limited": "yellow", "missing": "yellow", "broken": "red"}
 
 
 def designs(
@@ -28,6 +17,9 @@ def designs(
     as_json: flags.Json = False,
 ) -> None:
     """List the designs, with each option, its default and its meaning."""
+    from sealbench.catalog import catalog
+    from sealbench.cli.installation_summary import print_designs
+
     found = catalog(runtime).designs.values()
     if as_json:
         listed = [
@@ -35,18 +27,8 @@ def designs(
             for d in found
         ]
         print(json.dumps(listed, indent=2))
-        return
-    console = Console()
-    for design in found:
-        console.print(Text.assemble((design.name, "bold"), "  ", design.summary))
-        table = Table.grid(padding=(0, 2))
-        table.add_column(style="cyan", min_width=18, no_wrap=True)
-        for option in design.options:
-            fixed = "; fixed at format time" if option.fixed == "format" else ""
-            meaning = Text.assemble(option.meaning, (f" ({option.accepted}{fixed})", "dim"))
-            table.add_row(Text(f"{option.name}={option.default}"), meaning)
-        console.print(Padding(table, (0, 0, 1, 2), expand=False) if design.options else "")
-    console.print("Options are shown with their defaults. Choose with --design NAME:key=value,...")
+    else:
+        print_designs(found)
 
 
 def doctor(
@@ -65,7 +47,11 @@ def doctor(
     as_json: flags.Json = False,
 ) -> None:
     """Check this machine and this installation, and say how to fix what is missing."""
+    from rich.console import Console
+
+    from sealbench.cli.installation_summary import print_findings
     from sealbench.doctor import examine, write_diagnostic
+    from sealbench.findings import Finding
 
     findings = examine(scratch)
     if selftest and not any(finding.status == "broken" for finding in findings):
@@ -79,18 +65,7 @@ def doctor(
     if as_json:
         print(json.dumps([asdict(finding) for finding in findings], indent=2))
     else:
-        table = Table.grid(padding=(0, 2))
-        table.add_column(no_wrap=True)
-        table.add_column(no_wrap=True)
-        table.add_column(overflow="fold")
-        for finding in findings:
-            detail = Text(finding.detail)
-            if finding.fix:
-                who = " (needs an administrator)" if finding.needs_administrator else ""
-                detail.append(f"\nFix{who}: {finding.fix}", "cyan")
-            status = Text(finding.status, _STATUS_STYLES[finding.status])
-            table.add_row(Text(finding.subject, "bold"), status, detail)
-        Console().print(table)
+        print_findings(findings)
     if any(finding.status == "broken" for finding in findings):
         raise typer.Exit(1)
 
@@ -119,6 +94,12 @@ def build(
     as_json: flags.Json = False,
 ) -> None:
     """Add your own designs, and the SGX and Gramine runtimes, to this installation."""
+    from sealbench import outside_designs
+    from sealbench.catalog import catalog
+    from sealbench.runtimes import RUNTIMES, known_runtime
+    from sealbench.runtimes.base import unmet
+    from sealbench.units import parse_size
+
     memory_bytes, outcomes = parse_size(memory), []
     if forget_designs:
         outside_designs.forget()

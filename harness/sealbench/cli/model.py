@@ -10,8 +10,6 @@ from typer import Argument, Option
 
 from sealbench.cli import flags
 
-app = typer.Typer(no_args_is_help=True, help="The time model: profiles, pricing and its error.")
-
 
 def calibrate(
     output: Annotated[
@@ -46,7 +44,6 @@ def calibrate(
     print(f"Written to {output}; give that to --profile.", file=sys.stderr)
 
 
-@app.command()
 def profiles(
     spec: Annotated[
         str | None, Argument(help="Print this profile, such as nvme+client-sgx, as one file.")
@@ -74,7 +71,6 @@ def profiles(
     print(f"\nJoin them with +. What is left out comes from {store.DEFAULT_PROFILE}.")
 
 
-@app.command()
 def price(
     folder: Annotated[Path, Argument(metavar="DIR", help="A run folder.")],
     profiles: flags.Profiles = None,
@@ -89,7 +85,6 @@ def price(
     show_prices(folder, profiles or [], output, as_json)
 
 
-@app.command()
 def check(
     profile: Annotated[
         str | None,

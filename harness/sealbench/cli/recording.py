@@ -10,11 +10,9 @@ from typer import Argument, Option
 
 from sealbench.cli import flags
 from sealbench.cli.measure import RunFlags, with_run_flags
-from sealbench.cli.serving import MountOptions, end_on_hangup, note
+from sealbench.cli.serving import MountOptions
+from sealbench.defaults import DEFAULT_MOUNT_OPTIONS, PERSONALITIES
 from sealbench.errors import UsageError
-from sealbench.filebench import personality
-from sealbench.nbd import ext4, tools
-from sealbench.units import parse_size
 
 _DEVICE_SIZE, _FILES_SIZE, _SECONDS = "1GiB", "256MiB", 10
 _RATE_HELP = "Limit Filebench to N passes a second through its threads' loops."
@@ -46,7 +44,7 @@ def record(
         int | None, Option(metavar="N", help="How long Filebench runs.", show_default=str(_SECONDS))
     ] = None,
     rate: Annotated[int, Option(metavar="N", help=_RATE_HELP, show_default="no limit")] = 0,
-    mount_options: MountOptions = ext4.DEFAULT_MOUNT_OPTIONS,
+    mount_options: MountOptions = DEFAULT_MOUNT_OPTIONS,
     scratch: Annotated[
         Path | None,
         Option(metavar="DIR", help="Where the image lives.", show_default="beside the output"),
@@ -54,8 +52,11 @@ def record(
     as_json: flags.Json = False,
 ) -> None:
     """Run a command on a new ext4, and record its block requests for replay. Needs root."""
+    from sealbench.cli.serving_execution import end_on_hangup, note
+    from sealbench.filebench import personality
     from sealbench.filebench.run import filebench_work
-    from sealbench.nbd import recorder
+    from sealbench.nbd import recorder, tools
+    from sealbench.units import parse_size
 
     if filebench is not None and not command and setup is None:
         chosen = personality.load(
@@ -92,7 +93,7 @@ def filebench(
     run_flags: RunFlags,
     personalities: Annotated[
         list[str] | None,
-        Argument(help=f"{', '.join(personality.BUILT_IN)} or a file.", show_default="those five"),
+        Argument(help=f"{', '.join(PERSONALITIES)} or a file.", show_default="those five"),
     ] = None,
     size: Annotated[str, Option("--size", metavar="SIZE", help="Of the files.")] = _FILES_SIZE,
     seconds: Annotated[int, Option(metavar="N", help="How long each runs.")] = _SECONDS,
@@ -103,8 +104,12 @@ def filebench(
 ) -> None:
     """Record the real Filebench on ext4, and replay that on the designs. Needs root."""
     from sealbench.cli.filebench_execution import execute_filebench
+    from sealbench.cli.serving_execution import end_on_hangup
+    from sealbench.filebench import personality
+    from sealbench.nbd import tools
+    from sealbench.units import parse_size
 
-    names = dict.fromkeys(personalities or personality.BUILT_IN)
+    names = dict.fromkeys(personalities or PERSONALITIES)
     chosen = [personality.load(name, parse_size(size), seconds, rate) for name in names]
     if len({each.name for each in chosen}) < len(chosen):
         raise UsageError("two personalities have the same name; rename one file")

@@ -4,8 +4,6 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import Console
-from rich.text import Text
 from typer import Argument, Exit, Option
 
 from sealbench.cli import flags
@@ -37,6 +35,9 @@ def report(
     as_json: flags.Json = False,
 ) -> None:
     """Print the tables of one or more runs, and write their report.html."""
+    from rich.console import Console
+    from rich.text import Text
+
     from sealbench.report.folders import load_folders
 
     loaded = load_folders(folders)
@@ -71,6 +72,8 @@ def compare(
     as_json: flags.Json = False,
 ) -> None:
     """Tell real change from noise between two runs, and say what differed in their set-up."""
+    from rich.console import Console
+
     from sealbench.compare.runs import compare_runs
     from sealbench.report.comparison import comparison_json, print_comparison
     from sealbench.results import load_run

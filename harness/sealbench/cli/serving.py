@@ -1,25 +1,13 @@
 """Commands that put a design behind a real block device."""
 
-import json
-import signal
-import sys
-import tempfile
-from contextlib import ExitStack
 from pathlib import Path
-from types import FrameType
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from sealbench.catalog import resolve
 from sealbench.cli import flags
-from sealbench.device import Device, create_device, open_device
-from sealbench.nbd import ext4, tools
-from sealbench.nbd.key_file import read_key
-from sealbench.nbd.server import Server, caveats, claim_socket, serving
-from sealbench.runtimes.base import DEFAULT_MEMORY
-from sealbench.units import BLOCK_SIZE, format_size, parse_size
+from sealbench.defaults import DEFAULT_MEMORY, DEFAULT_MOUNT_OPTIONS
 
 Image = Annotated[Path, Argument(help="The file that the design stores its blocks in.")]
 Design = Annotated[str, Option(metavar="SPEC", help="NAME or NAME:key=value,...")]
@@ -52,24 +40,10 @@ def serve(
     as_json: flags.Json = False,
 ) -> None:
     """Export a design over NBD, and print its URI. Ctrl-C or SIGTERM flushes and closes it."""
-    key = read_key(key_file)
-    tools.require(tools.needs_to_serve(), "serve")
-    end_on_hangup()
-    with ExitStack() as stack:
-        if socket is None:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sealbench-"))
-            socket = Path(folder, "socket")
-        socket = socket.absolute()
-        claim_socket(socket)
-        device = stack.enter_context(_device(design, image, key, create, runtime, memory, anchor))
-        server = stack.enter_context(serving(device, socket))
-        _stop_on_signals(server)
-        capacity = device.capacity_blocks * BLOCK_SIZE
-        facts = {"uri": server.uri, "socket": str(socket), "capacity_bytes": capacity}
-        note(f"serving {format_size(capacity)} of {design}; Ctrl-C closes it")
-        print(json.dumps(facts) if as_json else server.uri, flush=True)
-        server.process.wait()
-    _note_early_commits(server)
+    from sealbench.cli.serving_execution import DeviceFlags, serve_device
+
+    device = DeviceFlags(design, image, key_file, create, runtime, memory, anchor)
+    serve_device(device, socket, as_json)
 
 
 def mount(
@@ -78,73 +52,13 @@ def mount(
     design: Design,
     key_file: KeyFile,
     create: Create = None,
-    mount_options: MountOptions = ext4.DEFAULT_MOUNT_OPTIONS,
+    mount_options: MountOptions = DEFAULT_MOUNT_OPTIONS,
     runtime: Runtime = "native",
     memory: Memory = DEFAULT_MEMORY,
     anchor: Anchor = None,
 ) -> None:
     """Run a command on ext4 on a design, and exit with its status. Needs root."""
-    key, command = read_key(key_file), ext4.located(command)
-    if create is not None:
-        ext4.check_capacity(parse_size(create))
-    tools.require(tools.needs_to_mount(), "mount")
-    end_on_hangup()
-    with (
-        _device(design, image, key, create, runtime, memory, anchor) as device,
-        ext4.ext4_on(device, mount_options) as file_system,
-    ):
-        if create is not None:
-            file_system.format()
-        status = file_system.run(command)
-    _note_early_commits(file_system.server)
-    raise typer.Exit(status)
+    from sealbench.cli.serving_execution import DeviceFlags, run_mounted
 
-
-def note(text: str) -> None:
-    print(f"sealbench: {text}", file=sys.stderr)
-
-
-def end_on_hangup() -> None:
-    """A closed terminal unwinds as SIGTERM does, except under nohup."""
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
-
-
-def _device(
-    design: str,
-    image: Path,
-    key: bytes,
-    create: str | None,
-    runtime: str,
-    memory: str,
-    anchor: Path | None,
-) -> Device:
-    tools.plugin()  # If it cannot be built, no image is left behind.
-    for caveat in caveats(resolve(design, runtime)):
-        note(caveat)
-    if create is None:
-        return open_device(
-            design, image, key=key, runtime=runtime, memory=memory, anchor_path=anchor
-        )
-    return create_device(
-        design, image, key=key, capacity=create, runtime=runtime, memory=memory, anchor_path=anchor
-    )
-
-
-def _stop_on_signals(server: Server) -> None:
-    """Without an exception, so that a second signal cannot interrupt the closing flush."""
-
-    def stop(_number: int, _frame: FrameType | None) -> None:
-        server.ask_to_stop()
-
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, stop)
-
-
-def _note_early_commits(server: Server) -> None:
-    if server.early_commits:
-        note(
-            f"early commits: {server.early_commits}. More than the spare space was written between "
-            "two flushes, so those intervals were not atomic; a larger spare= avoids that"
-        )
+    device = DeviceFlags(design, image, key_file, create, runtime, memory, anchor)
+    raise typer.Exit(run_mounted(device, command, mount_options))

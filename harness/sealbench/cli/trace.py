@@ -4,7 +4,6 @@ import inspect
 import json
 import shlex
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
@@ -19,7 +18,6 @@ from sealbench.errors import UsageError
 if TYPE_CHECKING:
     from sealbench.traces import TraceOptions
 
-app = typer.Typer(no_args_is_help=True, help="Characterise, convert and record block traces.")
 
 _OPTION_FLAGS = {
     "format": trace_flags.Format,
@@ -60,7 +58,6 @@ def _reading(function: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@app.command()
 @_reading
 def stats(
     trace: trace_flags.TracePath, options: "TraceOptions", as_json: flags.Json = False
@@ -77,7 +74,6 @@ def stats(
         print_stats(found)
 
 
-@app.command()
 @_reading
 def convert(
     trace: trace_flags.TracePath,
@@ -97,6 +93,8 @@ def convert(
     ] = False,
 ) -> None:
     """Write a trace as an iolog that fio replays, with devices side by side in one target."""
+    import tempfile
+
     from sealbench.recording import trace_file
     from sealbench.streams.requests import Op
     from sealbench.traces import read_trace

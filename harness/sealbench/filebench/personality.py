@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from sealbench.defaults import PERSONALITIES
 from sealbench.errors import UsageError, describe
 from sealbench.resources import bundled
 from sealbench.units import BLOCK_SIZE, format_size
 
-BUILT_IN = ("fileserver", "varmail", "oltp", "webserver", "videoserver")
 _WRITTEN_FOR_BYTES = 2**30
 _MIN_BYTES = 64 * 2**20  # A video must outlast one read, and each thread must find a file.
 _LARGEST_READ_BYTES = 256 * 2**10
@@ -41,7 +41,7 @@ def load(name_or_path: str, size_bytes: int, seconds: int, rate: int) -> Persona
         raise UsageError(f"Filebench runs for 1 to 1,000,000 seconds, not {seconds}")
     if rate < 0 or rate > 10**9:
         raise UsageError(f"the rate must be 0, for no limit, or up to 1,000,000,000, not {rate}")
-    if name_or_path in BUILT_IN:
+    if name_or_path in PERSONALITIES:
         text = _scaled(name_or_path, _read(bundled(f"personalities/{name_or_path}.f")), size_bytes)
     else:
         text = _read(Path(name_or_path))
@@ -62,7 +62,7 @@ def _read(path: Path) -> str:
         with path.open("rb") as file:
             content = file.read(_MAX_FILE_BYTES + 1)
     except OSError as error:
-        known = ", ".join(BUILT_IN)
+        known = ", ".join(PERSONALITIES)
         raise UsageError(f"{describe(error)}; the built-in personalities are {known}") from None
     if len(content) > _MAX_FILE_BYTES:
         raise UsageError(f"{path} is over 1MiB, too large for a personality")

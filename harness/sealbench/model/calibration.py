@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from sealbench.catalog import catalog
+from sealbench.defaults import DEFAULT_MEMORY
 from sealbench.errors import UsageError
 from sealbench.machine import describe_machine, file_system_of
 from sealbench.model.microbenchmarks import DiskBench, repeated_us
 from sealbench.model.profiles import Sections, read_part
 from sealbench.runtimes import WorkerSetup, available_runtime
-from sealbench.runtimes.base import DEFAULT_MEMORY
 from sealbench.units import BLOCK_SIZE, format_size, parse_size
 from sealbench.worker import Worker
 

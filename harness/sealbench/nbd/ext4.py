@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from sealbench.defaults import DEFAULT_MOUNT_OPTIONS
 from sealbench.device import Device
 from sealbench.errors import Error, UsageError
 from sealbench.nbd.attachment import POLL_SECONDS, attached
@@ -25,7 +26,6 @@ from sealbench.nbd.tools import path_of
 from sealbench.units import BLOCK_SIZE, format_size
 from sealbench.user_cache import run_tool
 
-DEFAULT_MOUNT_OPTIONS = "discard"
 # Lazy initialisation would write in the background of the workload.
 MKFS_OPTIONS = (
     *("-q", "-T", "default", "-b", str(BLOCK_SIZE), "-m", "0"),

@@ -18,6 +18,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from sealbench.defaults import DEFAULT_MOUNT_OPTIONS
 from sealbench.errors import Error, UsageError
 from sealbench.image_files import new_file
 from sealbench.machine import describe_machine
@@ -67,7 +68,7 @@ def record(
     log: Path,
     capacity_bytes: int,
     scratch: Path,
-    mount_options: str = ext4.DEFAULT_MOUNT_OPTIONS,
+    mount_options: str = DEFAULT_MOUNT_OPTIONS,
 ) -> Description:
     """Writes the log and its description, which must be new, or else leaves neither."""
     ext4.check_capacity(capacity_bytes)

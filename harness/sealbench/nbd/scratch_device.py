@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sealbench.defaults import DEFAULT_MEMORY
 from sealbench.device import KEY_BYTES, Device, create_device
 from sealbench.errors import UsageError, describe
-from sealbench.runtimes.base import DEFAULT_MEMORY
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from sealbench.findings import Finding
 from sealbench.protocol import Value
 
 Host = Literal["memory", "file", "direct"]
-DEFAULT_MEMORY = "32MiB"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,57 @@
+"""What `sealbench crash` prints."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from sealbench.crash import FAULTS, Exploration, Finding
+
+_WORDS = {
+    "unrecoverable": "unrecoverable",
+    "wrong_data": "wrong data",
+    "lost_flushed": "flushed data lost",
+    "non_atomic": "not atomic",
+    "atomic": "atomic",
+}
+_FAILURES_SHOWN = 3
+
+
+def verdict(found: Finding) -> str:
+    detail = f": {found.detail}" if found.detail else ""
+    return f"State {found.state} ({found.phase}), {_WORDS[found.outcome]}{detail}"
+
+
+def _table(first_heading: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table.add_column(first_heading, overflow="fold")
+    return table
+
+
+def print_results(results: list[Exploration]) -> None:
+    outcomes = _table("design")
+    for heading in ("states", *(_WORDS[fault] for fault in FAULTS), "declares"):
+        outcomes.add_column(heading.replace(" ", "\n", 1), justify="right", no_wrap=True)
+    phases = sorted({phase for result in results for phase in result.phases})
+    coverage = _table("states by phase")
+    for result in results:
+        counts = [result.states, *map(result.count, FAULTS)]
+        declared = Text(result.recovery, "" if result.passed else "bold red")
+        outcomes.add_row(Text(result.design), *(f"{n:,}" for n in counts), declared)
+        coverage.add_column(Text(result.design), justify="right", overflow="fold")
+    for phase in phases:
+        cells = (result.phases.get(phase) for result in results)
+        coverage.add_row(phase, *(f"{count:,}" if count else "-" for count in cells))
+    Console().print(outcomes, "", coverage)
+
+    for result in results:
+        if result.failures:
+            print(f"\n{result.design} breaks its promise in {result.broken:,} states, such as:")
+            # The last is the one that ended the run, if any did.
+            shown = result.failures[:-1][: _FAILURES_SHOWN - 1] + result.failures[-1:]
+        else:
+            shown = [result.examples[fault] for fault in FAULTS if fault in result.examples][:1]
+            if shown:
+                print(f"\n{result.design} at its worst, which is within what it declares:")
+        for found in shown:
+            print(f"  {verdict(found)}\n    {found.command}")

@@ -1,0 +1,112 @@
+"""The work of `sealbench serve` and `sealbench mount`."""
+
+import json
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import FrameType
+
+from sealbench.catalog import resolve
+from sealbench.device import Device, create_device, open_device
+from sealbench.nbd import ext4, tools
+from sealbench.nbd.key_file import read_key
+from sealbench.nbd.server import Server, caveats, claim_socket, serving
+from sealbench.units import BLOCK_SIZE, format_size, parse_size
+
+
+@dataclass(frozen=True)
+class DeviceFlags:
+    design: str
+    image: Path
+    key_file: Path
+    create: str | None
+    runtime: str
+    memory: str
+    anchor: Path | None
+
+
+def serve_device(flags: DeviceFlags, socket: Path | None, as_json: bool) -> None:
+    key = read_key(flags.key_file)
+    tools.require(tools.needs_to_serve(), "serve")
+    end_on_hangup()
+    with ExitStack() as stack:
+        if socket is None:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="sealbench-"))
+            socket = Path(folder, "socket")
+        socket = socket.absolute()
+        claim_socket(socket)
+        device = stack.enter_context(_device(flags, key))
+        server = stack.enter_context(serving(device, socket))
+        _stop_on_signals(server)
+        capacity = device.capacity_blocks * BLOCK_SIZE
+        facts = {"uri": server.uri, "socket": str(socket), "capacity_bytes": capacity}
+        note(f"serving {format_size(capacity)} of {flags.design}; Ctrl-C closes it")
+        print(json.dumps(facts) if as_json else server.uri, flush=True)
+        server.process.wait()
+    _note_early_commits(server)
+
+
+def run_mounted(flags: DeviceFlags, command: list[str], mount_options: str) -> int:
+    """The command's exit status."""
+    key, command = read_key(flags.key_file), ext4.located(command)
+    if flags.create is not None:
+        ext4.check_capacity(parse_size(flags.create))
+    tools.require(tools.needs_to_mount(), "mount")
+    end_on_hangup()
+    with (
+        _device(flags, key) as device,
+        ext4.ext4_on(device, mount_options) as file_system,
+    ):
+        if flags.create is not None:
+            file_system.format()
+        status = file_system.run(command)
+    _note_early_commits(file_system.server)
+    return status
+
+
+def note(text: str) -> None:
+    print(f"sealbench: {text}", file=sys.stderr)
+
+
+def end_on_hangup() -> None:
+    """A closed terminal unwinds as SIGTERM does, except under nohup."""
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+
+
+def _device(flags: DeviceFlags, key: bytes) -> Device:
+    tools.plugin()  # If it cannot be built, no image is left behind.
+    for caveat in caveats(resolve(flags.design, flags.runtime)):
+        note(caveat)
+    opening = open_device if flags.create is None else partial(create_device, capacity=flags.create)
+    return opening(
+        flags.design,
+        flags.image,
+        key=key,
+        runtime=flags.runtime,
+        memory=flags.memory,
+        anchor_path=flags.anchor,
+    )
+
+
+def _stop_on_signals(server: Server) -> None:
+    """Without an exception, so that a second signal cannot interrupt the closing flush."""
+
+    def stop(_number: int, _frame: FrameType | None) -> None:
+        server.ask_to_stop()
+
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
+
+
+def _note_early_commits(server: Server) -> None:
+    if server.early_commits:
+        note(
+            f"early commits: {server.early_commits}. More than the spare space was written between "
+            "two flushes, so those intervals were not atomic; a larger spare= avoids that"
+        )
