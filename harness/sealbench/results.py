@@ -76,6 +76,12 @@ def load_timeline(folder: Path) -> "pd.DataFrame | None":
     return _table(path, ("measurement_id", *_TIMELINE_NUMBERS)) if path.exists() else None
 
 
+def load_modelled(folder: Path) -> "pd.DataFrame | None":
+    """A row for each measurement and profile. None unless the run had several profiles."""
+    path = folder / "modelled.csv"
+    return _table(path, ("measurement_id", "modelled_profile")) if path.exists() else None
+
+
 def load_attacks(folder: Path) -> list[dict[str, Any]] | None:
     """The cells of the attack matrix, if that is what the folder holds."""
     if (stored := _json(folder / _ATTACKS)) is None:

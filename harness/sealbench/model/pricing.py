@@ -3,11 +3,12 @@
 import csv
 import os
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sealbench.errors import UsageError, describe
-from sealbench.results import SCHEMA_VERSION, load_results
+from sealbench.results import SCHEMA_VERSION, Folder, load_results
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +21,13 @@ def price(folder: str | os.PathLike[str], *profiles: str | os.PathLike[str]) -> 
 
     There is a row for each profile and measurement. Nothing is run again, or written.
     """
+    return priced_rows(load_results(folder), folder, profiles)
+
+
+def priced_rows(
+    results: "pd.DataFrame", folder: Folder, profiles: Sequence[str | os.PathLike[str]]
+) -> "pd.DataFrame":
+    """The same for some of a folder's rows."""
     # Importing sealbench must stay quick.
     import pandas as pd
 
@@ -28,7 +36,7 @@ def price(folder: str | os.PathLike[str], *profiles: str | os.PathLike[str]) -> 
     from sealbench.model.record import WorkRecord
 
     loaded = load_profiles([os.fspath(profile) for profile in profiles])
-    results = load_results(folder)
+    results = results.reset_index(drop=True)
     path = Path(folder, _WORK)
     stored = _stored_rows(path)
     priced: list[list[dict[str, Any]]] = [[] for _ in loaded]

@@ -1,0 +1,96 @@
+"""The small print of a figure or a table: what kind of numbers it has, and which are missing."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from sealbench.figures.naming import Names, printable
+from sealbench.figures.points import PROFILE, Folded
+from sealbench.report.formats import format_confidence
+from sealbench.runtimes import RUNTIMES
+from sealbench.statistics import MIN_REPETITIONS
+
+_HOSTS = {"memory": "in memory", "file": "a cached file", "direct": "a file with O_DIRECT"}
+_PROBLEMS_SHOWN = 3
+_PROBLEM_CHARACTERS = 130
+
+
+def notes_of(quantities: Sequence[Folded], names: Names, intervals: str, gap: str) -> list[str]:
+    """`intervals` is what shows them, and `gap` the sign for a missing value."""
+    everything = pd.concat([one.points.assign(kind=one.kind) for one in quantities])
+    shown = everything[everything["value"].notna()]
+    notes = []
+    if len(measured := shown[shown["kind"] == "measured"]):
+        notes += _measured(measured, intervals)
+    if len(modelled := shown[shown["kind"] == "modelled"]):
+        notes.append(f"Modelled, not measured: {_listed(modelled[PROFILE])}.")
+    if (shown["kind"] == "counted").any():
+        notes.append("Counted values are exact.")
+    return notes + _conditions(shown, names) + _problems(everything, gap)
+
+
+def _measured(points: pd.DataFrame, intervals: str) -> list[str]:
+    runtimes = list(points["runtime"].unique())
+    hosts = _listed(_HOSTS.get(host, host) for host in points["host"])
+    where = f"Measured (runtime {_listed(runtimes)}; host disk {hosts})"
+    fewest, most = points["repetitions"].min(), points["repetitions"].max()
+    confidences = points["confidence"].dropna()
+    count = f"{most}" if fewest == most else f"{fewest} to {most}"
+    if most == 1:
+        notes = [f"{where}: one repetition, so no {intervals}."]
+    elif confidences.empty:
+        notes = [f"{where}: medians of {count} repetitions, too few for {intervals}."]
+    else:
+        at_least = "at least " * (confidences.nunique() > 1)
+        notes = [
+            f"{where}: medians of {count} repetitions; {intervals} hold the median with "
+            f"{at_least}{format_confidence(confidences.min())} confidence"
+            + f", and take {MIN_REPETITIONS} repetitions" * int(fewest < MIN_REPETITIONS)
+            + "."
+        ]
+    notes += [RUNTIMES[name].caveat for name in runtimes if name in RUNTIMES]
+    if points["machine"].nunique() > 1:
+        notes.append("The times are from different machines, and cannot be compared across them.")
+    elif points["run"].nunique() > 1:
+        notes.append("Times drift between runs, which no interval covers.")
+    return list(filter(None, notes))
+
+
+def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
+    facts = [f"Queue depth {_listed(points['queue_depth'].astype(str))}"]
+    if (budgets := points["memory_budget_bytes"]).nunique() == 1:
+        facts.append(f"{names.value('memory', budgets.iloc[0])} of trusted memory")
+    if (policies := points["flush_policy"]).nunique() == 1:
+        facts.append(f"flushed {policies.iloc[0]}")
+    notes = ["; ".join(facts) + "."]
+    if len(anchored := points.loc[points["anchored"].astype(bool), "series"]):
+        every = len(anchored) == len(points)
+        notes.append(f"With an anchor: {'all' if every else _listed(anchored)}.")
+    if len(real := points.loc[points["caveat"] != "", "series"]):
+        notes.append(f"Real systems, with their own caches and crypto: {_listed(real)}.")
+    if "baseline" in points:
+        ratios = points[points["baseline"].fillna("") != ""]
+        across = [
+            row.baseline
+            for row in ratios.itertuples()
+            if not str(row.baseline).startswith(f"{row.design} (")
+            if not str(row.baseline).endswith(f" ({row.runtime})")
+        ]
+        notes += [f"On other runtimes too, ratios are to {_listed(across)}."] * bool(across)
+    return notes
+
+
+def _problems(points: pd.DataFrame, gap: str) -> list[str]:
+    troubled = points[points["problem"] != ""]
+    groups = troubled.groupby([troubled["value"].isna(), "problem"], sort=False)["series"]
+    notes = [
+        f"Missing ({gap}): " * bool(is_missing and gap)
+        + f"{_listed(series)}, {printable(str(problem), _PROBLEM_CHARACTERS).rstrip('.')}."
+        for (is_missing, problem), series in groups
+    ]
+    more = len(notes) - _PROBLEMS_SHOWN
+    return notes[:_PROBLEMS_SHOWN] + [f"The CSV file has {more} more such notes."] * (more > 0)
+
+
+def _listed(texts: Iterable[object]) -> str:
+    return ", ".join(dict.fromkeys(printable(str(text)) for text in texts))

@@ -1,0 +1,224 @@
+"""What a notebook calls."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from sealbench.errors import UsageError
+from sealbench.figure_sources import load_sources
+from sealbench.figures import marks, output
+from sealbench.figures.arrangement import Arranged, arrange, as_data
+from sealbench.figures.canvas import canvas, styled
+from sealbench.figures.charts import chart
+from sealbench.figures.naming import Names
+from sealbench.figures.notes import notes_of
+from sealbench.figures.parts import parts_of, swept_axis
+from sealbench.figures.points import PERCENTILE, by_percentile, fold
+from sealbench.figures.quantities import (
+    Quantities,
+    absent,
+    as_quantities,
+    kind_of_quantity,
+)
+from sealbench.figures.tables import points_table
+from sealbench.report.formats import MISSING
+from sealbench.results import Folder
+from sealbench.styles import design_styles
+
+Adjust = Callable[[Figure], object]
+Columns = str | Sequence[str]
+
+
+class Paper:
+    """Figures and tables from run folders, in one style. Each call writes its files and shows them.
+
+    `labels` renames designs, workloads and other names. `baseline` is the design that ratios are
+    to, wherever it was run. With `notes=False` the small print is left to your captions.
+    """
+
+    def __init__(
+        self,
+        runs: Folder | Sequence[Folder],
+        output: str | os.PathLike[str] = "figures",
+        *,
+        labels: Mapping[str, str] | None = None,
+        baseline: str | None = None,
+        notes: bool = True,
+    ) -> None:
+        self._sources = load_sources(runs)
+        self._sources.check_baseline(baseline)
+        self._names = Names(labels or {})
+        self._output = Path(output)
+        self._baseline = baseline
+        self._with_notes = notes
+        results = self._sources.results
+        rivals = list(results.groupby("experiment")["design"].unique()) if len(results) else []
+        self._styles = design_styles(rivals)
+
+    def rows(
+        self, *experiments: str, profiles: Sequence[str] | Literal["all"] | None = None
+    ) -> pd.DataFrame:
+        """The measurements of those experiments, or of all. Drawing no rows does nothing.
+
+        Modelled columns are for the run's first profile. `profiles="all"` gives a row for each of
+        the run's profiles, and a list prices the rows under those.
+        """
+        rows = self._sources.results
+        if rows.empty:
+            rows = pd.DataFrame(columns=["experiment", "workload", "design", "runtime"], dtype=str)
+        for name in experiments:
+            if (rows["experiment"] == name).any():
+                output.announce({"experiment": name}, {})
+            else:
+                output.no_data(f"No data for {name}, which `sealbench run {name}` makes.")
+        rows = rows[rows["experiment"].isin(experiments)] if experiments else rows
+        if profiles is not None and len(rows):
+            listed = [profiles] if isinstance(profiles, str) else profiles
+            return self._sources.priced(rows, None if profiles == "all" else listed)
+        return rows.copy()
+
+    def parts(self, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+        """The rows in parts that each fit a figure, with a name for each."""
+        return parts_of(rows)
+
+    def bars(
+        self,
+        name: str,
+        rows: pd.DataFrame,
+        y: Quantities,
+        x: str = "comparison",
+        *,
+        panels: Columns = (),
+        columns: int | None = None,
+        adjust: Adjust | None = None,
+    ) -> None:
+        """A group of bars for each value of the column `x`, and a bar for each design.
+
+        Each quantity of `y` and each value of `panels` has a panel. `columns` is the width, 1 or 2.
+        `adjust` is called with the matplotlib figure before it is saved.
+        """
+        self._chart(name, self._arranged(name, rows, y, x, panels), True, columns, adjust)
+
+    def lines(
+        self,
+        name: str,
+        rows: pd.DataFrame,
+        y: Quantities,
+        x: str,
+        *,
+        panels: Columns = (),
+        columns: int | None = None,
+        adjust: Adjust | None = None,
+    ) -> None:
+        """Like `bars`, with a line for each design."""
+        self._chart(name, self._arranged(name, rows, y, x, panels), False, columns, adjust)
+
+    def plot(self, name: str, rows: pd.DataFrame, y: Quantities) -> None:
+        """Lines if the rows are a numeric sweep, and otherwise bars."""
+        if len(rows) and (x := swept_axis(rows)):
+            self.lines(name, rows, y, x)
+        else:
+            self.bars(name, rows, y)
+
+    def tails(
+        self,
+        name: str,
+        rows: pd.DataFrame,
+        of: str = "measured_latency",
+        *,
+        panels: Columns = "comparison",
+        columns: int | None = None,
+        adjust: Adjust | None = None,
+    ) -> None:
+        """Latency by percentile. `of` starts the columns' names, as `modelled_write` does."""
+        if len(rows):
+            stacked, y = by_percentile(rows, of)
+            self.lines(name, stacked, y, PERCENTILE, panels=panels, columns=columns, adjust=adjust)
+
+    def table(
+        self,
+        name: str,
+        rows: pd.DataFrame,
+        y: Quantities,
+        x: str = "comparison",
+        *,
+        panels: Columns = (),
+    ) -> None:
+        """What `bars` would draw, as a booktabs table."""
+        if arranged := self._arranged(name, rows, y, x, panels):
+            notes = self._notes(arranged, "intervals", MISSING)
+            table = points_table(arranged, self._names)
+            output.save_table(self._output, name, table, notes, as_data(arranged, self._names))
+
+    @contextmanager
+    def figure(
+        self,
+        name: str,
+        rows: pd.DataFrame,
+        y: Quantities,
+        x: str = "comparison",
+        *,
+        columns: int = 1,
+        height: float = 1.9,
+    ) -> Iterator[tuple[Figure, pd.DataFrame]]:
+        """A blank figure and the points of its CSV, to draw as you like. It is saved at the end."""
+        if not (arranged := self._arranged(name, rows, y, x, ())):
+            raise UsageError(f"there is no data for {name}")
+        data = as_data(arranged, self._names)
+        with styled():
+            figure = canvas(columns, height, self._notes(arranged, "error bars", ""), {})
+            yield figure, data.copy()
+            output.save_figure(self._output, name, figure, data)
+
+    def style(self, design: str, bars: bool = False) -> dict[str, Any]:
+        """The keywords with which matplotlib's `plot`, or its `bar`, draws a design."""
+        style = self._styles.get(design) or design_styles([[design]])[design]
+        look = marks.bar_look(style) if bars else marks.line_look(style)
+        return look | {"label": self._names.design(design)}
+
+    def _arranged(
+        self, name: str, rows: pd.DataFrame, y: Quantities, x: str, panels: Columns
+    ) -> Arranged | None:
+        output.check_name(name)
+        quantities = as_quantities(y)
+        if rows.empty:
+            return None
+        panels = [panels] if isinstance(panels, str) else list(panels)
+        stored = self._sources.results.columns
+        kinds = [kind_of_quantity(one.column, stored, rows.columns) for one in quantities]
+        folded = [
+            fold(rows, one, kind, self._baseline, [x, *panels])
+            for one, kind in zip(quantities, kinds, strict=True)
+        ]
+        if not (shown := [one for one in folded if not one.is_empty]):
+            reason = absent(quantities[0].column, rows.columns)
+            output.no_data(f"No data for {name}: {reason}.")
+            return None
+        return arrange(shown, x, panels, self._names, self._styles)
+
+    def _notes(self, arranged: Arranged, intervals: str, gap: str) -> list[str]:
+        return notes_of(arranged.quantities, self._names, intervals, gap) * self._with_notes
+
+    def _chart(
+        self,
+        name: str,
+        arranged: Arranged | None,
+        as_bars: bool,
+        columns: int | None,
+        adjust: Adjust | None,
+    ) -> None:
+        if arranged:
+            notes = self._notes(arranged, "error bars", marks.GAP)
+            with styled():
+                figure = chart(arranged, as_bars, columns, self._names, notes)
+                self._save(name, figure, as_data(arranged, self._names), adjust)
+
+    def _save(self, name: str, figure: Figure, data: pd.DataFrame, adjust: Adjust | None) -> None:
+        if adjust:
+            adjust(figure)
+        output.save_figure(self._output, name, figure, data)

@@ -1,0 +1,50 @@
+"""Any run, cut into parts that each fit a figure."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+_GROUPS_OF_BARS = 8
+_PANELS_OF_LINES = 4
+_NAME_CHARACTERS = 60
+
+
+def swept_axis(rows: pd.DataFrame) -> str | None:
+    """The numeric sweep with the most values, if every comparison is part of it."""
+    counts = {
+        name: rows[name].nunique()
+        for name in map(str, rows.select_dtypes("number"))
+        if name.startswith("sweep_") and name != "sweep_seed"
+        if rows.groupby(["run", "comparison"])[name].count().all()
+    }
+    return max((name for name in counts if counts[name] > 1), key=counts.__getitem__, default=None)
+
+
+def parts_of(rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Each has a name for its files. Paced workloads and sweeps are kept apart from the rest."""
+    found = []
+    for experiment, of_experiment in rows.groupby("experiment", sort=False):
+        stem = re.sub("[^A-Za-z0-9]+", "-", str(experiment))[:_NAME_CHARACTERS].strip("-") or "run"
+        alike: dict[tuple[bool, str | None], list[pd.DataFrame]] = {}
+        for _, workload in of_experiment.groupby("workload", sort=False):
+            paced = "pace" in workload and bool((workload["pace"] > 0).any())
+            alike.setdefault((paced, swept_axis(workload)), []).append(workload)
+        for (_, x), workloads in alike.items():
+            found += [(stem, page) for page in _pages(pd.concat(workloads), x)]
+    totals, seen = Counter(stem for stem, _ in found), Counter[str]()
+    for stem, page in found:
+        seen[stem] += 1
+        yield stem + f"_{seen[stem]}" * (totals[stem] > 1), page
+
+
+def _pages(rows: pd.DataFrame, x: str | None) -> list[pd.DataFrame]:
+    if x is None:
+        keys, size = ["comparison"], _GROUPS_OF_BARS
+    else:
+        swept = (name for name in rows.columns if name.startswith("sweep_") and name != x)
+        settings = (s for s in swept if rows.groupby("comparison")[s].nunique().max() == 1)
+        keys, size = ["workload", *settings], _PANELS_OF_LINES
+    numbers = rows.groupby(keys, sort=False, dropna=False).ngroup() // size
+    return [page for _, page in rows.groupby(numbers)]

@@ -1,0 +1,148 @@
+"""Repetitions folded into points. Rows of different runs or comparisons never share one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from sealbench import statistics
+from sealbench.columns import SHARED_SETUP
+from sealbench.errors import UsageError
+from sealbench.figures.quantities import PERCENTILES, Quantity, divisor
+from sealbench.report.formats import problems_of
+from sealbench.results import numbers
+from sealbench.statistics import Estimate
+
+PROFILE = "modelled_profile"
+UNOBSERVED = "not observed"
+PERCENTILE = "percentile"
+_CONTEST = ("run", "experiment", "comparison", PROFILE, PERCENTILE)  # A ratio stays within one.
+_IDENTITY = (*_CONTEST, "design", "runtime")
+_SETUP = ("workload", "design_resolved", "anchored", "caveat", "scale", *SHARED_SETUP)
+_TIMED = ("latency", "read", "write", "flush", "trim", "service")
+_OUTCOME = ("repetition", "status", "reason", "modelled_reason", "measurement_id")
+
+
+@dataclass(frozen=True)
+class Folded:
+    """One quantity. Each point has its set-up, an estimate's fields, and a `problem` or none."""
+
+    quantity: Quantity
+    kind: str
+    baseline: str  # A design or a runtime, or nothing if the points are not ratios.
+    points: pd.DataFrame
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(self.points["value"].isna().all())
+
+
+def fold(
+    rows: pd.DataFrame, quantity: Quantity, kind: str, baseline: str | None, keep: Sequence[str]
+) -> Folded:
+    """`baseline` is the user's choice, and `keep` names further columns that place a point."""
+    rows = _narrowed(rows, quantity.column, kind, keep)
+    grouped = rows.groupby(list(_IDENTITY), sort=False)
+    if varying := [name for name in keep if grouped[name].nunique(dropna=False).max() > 1]:
+        raise UsageError(f"{varying[0]} differs between repetitions, so it places no point")
+    groups = dict(iter(grouped))
+    chosen = _baseline(rows, quantity.against, baseline)
+    described = [name for name in rows if name not in (*_OUTCOME, quantity.column)]
+    points = []
+    for point in grouped.head(1)[described].to_dict("records"):
+        group = groups[key := tuple(point[name] for name in _IDENTITY)]
+        estimate, problems = _estimate(group, quantity, kind)
+        if chosen:
+            reference = _reference(key, groups, chosen)
+            point["baseline"] = f"{reference[-2]} ({reference[-1]})" if reference else ""
+            if estimate.repetitions:
+                estimate = _ratio(group, groups.get(reference), quantity.column, kind)
+                problems += ["the baseline has no result"] * (not estimate.repetitions)
+        points.append(point | vars(estimate) | {"problem": "; ".join(problems)})
+    return Folded(quantity, kind, chosen, pd.DataFrame(points))
+
+
+def by_percentile(rows: pd.DataFrame, of: str) -> tuple[pd.DataFrame, Quantity]:
+    """A row for each percentile of a latency, and the quantity that they then share."""
+    kind, _, request = of.partition("_")
+    if kind not in ("measured", "modelled") or request not in _TIMED:
+        raise UsageError(f"a latency is measured_ or modelled_, then one of {', '.join(_TIMED)}")
+    column = f"{of}_us"
+    stacked = [
+        rows.assign(**{PERCENTILE: shown, column: rows.get(f"{of}_{name}_us", math.nan)})
+        for name, shown in PERCENTILES.items()
+    ]
+    label = "Latency (µs)" if request == "latency" else f"{request.capitalize()} latency (µs)"
+    observed = [table for table in stacked if table[column].notna().any()] or stacked
+    return pd.concat(observed, ignore_index=True), Quantity(column, label=label, log=True)
+
+
+def _narrowed(rows: pd.DataFrame, column: str, kind: str, keep: Sequence[str]) -> pd.DataFrame:
+    if PERCENTILE not in rows:
+        rows = pd.concat([rows, pd.Series("", rows.index, name=PERCENTILE)], axis="columns")
+    if missing := [n for n in (*_IDENTITY, *_OUTCOME, *keep) if n not in rows]:
+        raise UsageError(f"the rows have no column {missing[0]}")
+    swept = [
+        name for name in rows.columns if name.startswith("sweep_") and rows[name].notna().any()
+    ]
+    names = (*_IDENTITY, *_OUTCOME, *(name for name in _SETUP if name in rows), *swept, *keep)
+    narrow = rows[list(dict.fromkeys(names))].copy()
+    narrow[column] = numbers(rows, column) or math.nan
+    narrow[column] = narrow[column].replace([math.inf, -math.inf], math.nan)
+    if kind != "modelled":  # A row comes once for each profile, and is still one repetition.
+        narrow[PROFILE] = narrow["modelled_reason"] = ""
+    return narrow.drop_duplicates([*_IDENTITY, "measurement_id"])
+
+
+def _estimate(group: pd.DataFrame, quantity: Quantity, kind: str) -> tuple[Estimate, list[str]]:
+    problems = problems_of(group)
+    values = _succeeded(group)[quantity.column] / divisor(quantity)
+    estimate = statistics.median(values)
+    if not estimate.repetitions and not problems:
+        reason = group["modelled_reason"].iloc[0]
+        problems = [f"not modelled: {reason}" if reason else UNOBSERVED]
+    if kind == "measured":
+        return estimate, problems
+    if values.nunique() > 1:
+        problems.append(f"varies between repetitions, from {values.min():g} to {values.max():g}")
+    return Estimate(estimate.value, estimate.repetitions), problems
+
+
+def _baseline(rows: pd.DataFrame, against: str | bool, wanted: str | None) -> str:
+    """One for the whole figure, so that an axis has one meaning."""
+    if not against:
+        return ""
+    if against in set(rows["runtime"]):
+        return str(against)
+    designs = list(rows["design"].unique())
+    for choice in (wanted, against):
+        if choice in designs:
+            return str(choice)
+    return str(designs[statistics.choose_baseline(designs, None) or 0])
+
+
+def _reference(key: Any, groups: dict[Any, pd.DataFrame], baseline: str) -> Any:
+    """The same design on that runtime; or that design, on the same runtime if it ran there."""
+    *contest, design, runtime = key
+    if (own := (*contest, design, baseline)) in groups:
+        return own
+    runtimes = [runtime, *(other[-1] for other in groups if other[:-1] == (*contest, baseline))]
+    candidates = ((*contest, baseline, name) for name in runtimes)
+    return next((c for c in candidates if c in groups and len(_succeeded(groups[c]))), None)
+
+
+def _ratio(group: pd.DataFrame, reference: pd.DataFrame | None, column: str, kind: str) -> Estimate:
+    if reference is None:
+        return Estimate()
+    over, under = _succeeded(group), _succeeded(reference)
+    if kind == "measured" and reference is not group:
+        return statistics.median_ratio(statistics.paired_ratios(over, under, column))
+    own, base = statistics.median(over[column]), statistics.median(under[column])
+    return Estimate(own.value / base.value, own.repetitions) if base.value > 0 else Estimate()
+
+
+def _succeeded(group: pd.DataFrame) -> pd.DataFrame:
+    succeeded = group["status"].to_numpy() == "ok"
+    return group if succeeded.all() else group[succeeded]

@@ -1,0 +1,105 @@
+"""Points as the text of a table."""
+
+import html
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sealbench.figures.arrangement import Arranged
+from sealbench.figures.naming import Names, axis_name
+from sealbench.figures.points import PROFILE, Folded
+from sealbench.report.formats import MISSING, format_estimate, format_number
+from sealbench.statistics import Estimate
+
+_MAX_ACROSS = 8
+
+
+@dataclass(frozen=True)
+class Table:
+    head: list[list[str]]
+    groups: list[list[list[str]]]  # Of rows.
+    left: int  # How many columns are text.
+
+
+def as_html(table: Table, notes: list[str]) -> str:
+    """For a notebook to show."""
+
+    def row(cells: list[str], tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    rows = [row(cells, "th") for cells in table.head]
+    rows += [row(cells, "td") for group in table.groups for cells in group]
+    # The classes keep MathJax away from dollar signs.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><table>{"".join(rows)}</table>'
+        f"<small>{html.escape(' '.join(notes))}</small></div>"
+    )
+
+
+def points_table(arranged: Arranged, names: Names) -> Table:
+    """One quantity has x across, if that fits. Several have a column each."""
+    first, *others = arranged.quantities
+    positions = list(first.points["position"].unique())
+    if others or not 1 < len(positions) <= _MAX_ACROSS:
+        return _by_quantity(arranged, names)
+    groups = []
+    for panel, points in first.points.groupby("panel", sort=False):
+        cells = {(p["series"], p["position"]): _cell(p, first) for p in points.to_dict("records")}
+        groups.append(
+            [
+                [str(panel), series, *(cells.get((series, at), "") for at in positions)]
+                for series in points["series"].unique()
+            ]
+        )
+    head = [["", f"{names.quantity(first)}, {first.kind}", *positions]]
+    return _with_titles(head, groups, "")
+
+
+def _by_quantity(arranged: Arranged, names: Names) -> Table:
+    """Where profiles make panels, the other quantities are repeated in each."""
+    quantities = arranged.quantities
+    leading = max(quantities, key=lambda one: len(one.points))
+    identity = ("run", "experiment", "comparison", "design", "runtime")
+
+    def key(point: dict[Any, Any], of: Folded) -> tuple[str, ...]:
+        return *(point[name] for name in identity), point[PROFILE] * (of.kind == "modelled")
+
+    cells = [
+        {key(point, one): _cell(point, one) for point in one.points.to_dict("records")}
+        for one in quantities
+    ]
+    groups = []
+    for place, points in leading.points.groupby(["panel", "position"], sort=False):
+        title = ": ".join(filter(None, map(str, place)))
+        groups.append(
+            [
+                [title, point["series"]]
+                + [of.get(key(point, one), "") for one, of in zip(quantities, cells, strict=True)]
+                for point in points.to_dict("records")
+            ]
+        )
+    head = [
+        ["", "", *(names.quantity(one) for one in quantities)],
+        ["", "Design", *(one.kind for one in quantities)],
+    ]
+    return _with_titles(head, groups, axis_name(arranged.x))
+
+
+def _with_titles(head: list[list[str]], groups: list[list[list[str]]], heading: str) -> Table:
+    """The first column names each group once, and goes if it has nothing to say."""
+    if not any(group[0][0] for group in groups):
+        return Table([row[1:] for row in head], [[row[1:] for row in g] for g in groups], 1)
+    head[-1][0] = heading
+    return Table(head, [[first, *(["", *r[1:]] for r in rest)] for first, *rest in groups], 2)
+
+
+def _cell(point: dict[Any, Any], of: Folded) -> str:
+    estimate = Estimate(**{field.name: point[field.name] for field in fields(Estimate)})
+    if math.isnan(estimate.value):
+        return MISSING
+    if estimate.has_interval:
+        return format_estimate(estimate).rpartition(" ")[0]  # The notes give the confidence.
+    is_ratio = of.baseline or of.quantity.column.endswith("_amplification")
+    if is_ratio and 0.1 <= estimate.value < 100:
+        return f"{estimate.value:.2f}"
+    return format_number(estimate.value)

@@ -1,0 +1,94 @@
+"""How each design is drawn, in figures and in the report.
+
+A design's colour names its family. Hatches and markers alone tell designs apart, so that nothing
+is lost in greyscale or to colour blindness. The colours are Okabe and Ito's, and Paul Tol's.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    marker: str
+    hatch: str
+    line: str
+
+
+# The two without a hatch are far apart in lightness. The first of a family is the design
+# with its defaults, and the others are published variants.
+_FIXED = {
+    "plain": Style("#F2F2F2", "h", "", ":"),
+    "crypt": Style("#8C8C8C", "s", "", "--"),
+    "aead": Style("#F0E442", "p", "....", "-."),
+    "mht-inplace": Style("#D55E00", "^", "/////", "-"),
+    "mht-inplace:commit=flush": Style("#F2B488", "v", "-----", "--"),
+    "mht-inplace:tree=binary": Style("#E69F00", ">", "++++", "-."),
+    "log-structured": Style("#0072B2", "o", "\\\\\\\\\\", "-"),
+    "fat-slab": Style("#2BC4A0", "D", "xxxxx", "-"),
+    "fat-slab:metadata=inode": Style("#B5EBDD", "P", "|||||", "--"),
+    "chunked": Style("#CC79A7", "X", "ooo", "-."),
+    "oram": Style("#56B4E9", "*", "**", ":"),
+    "oram:scheme=circuit": Style("#C4E4F7", "<", "OO", "--"),
+    "intel-pfs": Style("#AA4499", "d", "//..", ":"),
+    "gramine-pf": Style("#DDCC77", "8", "\\\\..", ":"),
+}
+_OTHER_COLOURS = ("#8877DD", "#999933", "#CC6677", "#44AA99", "#AA7744")
+_MARKERS = "dv<>PXp*hD^so8"
+_HATCHES = (
+    *("//", "\\\\", "xx", "..", "---", "|||", "++", "oo", "//--", "\\\\||", "--..", "||.."),
+    *("xx..", "//oo", "\\\\--", "//||"),
+)
+_LINES = ("--", ":", "-.", "-")
+_TINTS = (0.55, 0.8, 0.3, 0.0)
+
+
+def design_styles(groups: Iterable[Iterable[str]]) -> dict[str, Style]:
+    """A style for each spec, such that no two in one group look alike.
+
+    Options that only tune a design leave its look alone, unless it meets the design itself.
+    """
+    rivals: dict[str, set[str]] = {}
+    for group in map(set, groups):
+        for spec in group:
+            rivals.setdefault(spec, set()).update(group)
+    styles: dict[str, Style] = {}
+    for spec in sorted(rivals, key=lambda spec: (spec not in _FIXED, spec.count("="), spec)):
+        taken = [styles[rival] for rival in rivals[spec] if rival in styles]
+        styles[spec] = _FIXED.get(spec) or distinct(_nearest(spec), taken)
+    return styles
+
+
+def distinct(style: Style, taken: Sequence[Style]) -> Style:
+    """The style itself if it is free, or else a lighter one with a free marker and hatch."""
+    markers, hatches = {other.marker for other in taken}, {other.hatch for other in taken}
+    if style.marker not in markers and style.hatch not in hatches - {""}:
+        return style
+    family = {_tinted(style.colour, share) for share in _TINTS}
+    turn = max(sum(other.colour in family for other in taken) - 1, 0)
+    return Style(
+        _tinted(style.colour, _TINTS[turn % len(_TINTS)]),
+        _free(_MARKERS, markers, len(taken)),
+        _free(_HATCHES, hatches, len(taken)),
+        _LINES[turn % len(_LINES)],
+    )
+
+
+def _nearest(spec: str) -> Style:
+    name, _, options = spec.partition(":")
+    variants = (f"{name}:{option}" for option in options.split(","))
+    if known := next((key for key in (*variants, name) if key in _FIXED), None):
+        return _FIXED[known]
+    number = zlib.crc32(name.encode(errors="replace"))
+    return Style(_OTHER_COLOURS[number % len(_OTHER_COLOURS)], "d", _HATCHES[number % 4], "-")
+
+
+def _free(choices: Sequence[str], used: set[str], turn: int) -> str:
+    return next((one for one in choices if one not in used), choices[turn % len(choices)])
+
+
+def _tinted(colour: str, white: float) -> str:
+    channels = (round(value + (255 - value) * white) for value in bytes.fromhex(colour[1:]))
+    return "#" + bytes(channels).hex().upper()
