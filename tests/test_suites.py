@@ -70,7 +70,7 @@ def test_flags_override_add_to_and_choose_from_a_sweep(call, tmp_path):
     [
         ("\nrepeet = 2\n" + READS, "line 2: repeet: no such setting; did you mean repeat?"),
         (READS + READS + "iosize = 1", "line 7: workloads #2 iosize: no such .* mean io_size?"),
-        (READS + "repeat = 2", "line 4: workloads #1 repeat: .* belongs to the whole suite"),
+        (READS + "profiles = []", "line 4: workloads #1 profiles: .* belongs to the whole suite"),
         ('[[workloads]]\npattern = "randwirte"', "line 2: .* did you mean randwrite?"),
         ('designs = ["fat-slap"]\n' + READS, "line 1: designs: .* did you mean fat-slab?"),
         ('designs = ["fat-slab:spaer=5%"]\n' + READS, "line 1: designs: .* did you mean spare?"),

@@ -6,7 +6,7 @@ Kind = Literal["origin", "set-up", "measured", "modelled", "counted"]
 
 _ORIGIN = (
     *("schema_version", "measurement_id", "comparison", "workload", "design", "repetition"),
-    *("status", "reason", "run", "build"),
+    *("status", "reason", "run", "build", "experiment"),
 )
 # What every design of a comparison was given.
 SHARED_SETUP = (

@@ -23,7 +23,7 @@ from sealbench.suite import Suite, is_script
 _NOT_IDENTITY: Any = {
     **dict.fromkeys(("name", "description", "timeout", "memory_disk"), True),
     **dict.fromkeys(("attacks", "profiles"), True),
-    "workloads": {"__all__": {"trace", "fio"}},
+    "workloads": {"__all__": {"trace", "fio", "timeout", "memory_disk", "attacks"}},
 }
 _UNTIMED = "measurements shared the cores (--jobs), so there are counts and no measured times"
 
@@ -40,7 +40,7 @@ def build_manifest(
     on_cluster: bool = False,
 ) -> dict[str, Any]:
     """On a cluster, what it says of the machine is replaced once the first worker is known."""
-    site = describe_site(plan.suite, providers(plan), scratch)
+    site = describe_site(plan.runtimes, providers(plan), scratch)
     warnings = _workload_notes(plan) + plan.notes + [_UNTIMED] * (jobs > 1)
     if not on_cluster:
         warnings += _room_notes(plan, scratch, jobs)
@@ -78,16 +78,18 @@ def build_manifest(
 
 
 def providers(plan: Plan) -> list[str]:
-    return list(dict.fromkeys(planned.provider for planned in plan.measurements))
+    return list(dict.fromkeys(one.provider for one in plan.measurements if not one.skip_reason))
 
 
-def describe_site(suite: Suite, used_providers: list[str], scratch: Path) -> dict[str, Any]:
+def describe_site(
+    budgets: dict[str, int], used_providers: list[str], scratch: Path
+) -> dict[str, Any]:
     """What differs from one machine of a cluster to the next."""
     runtimes = {}
-    for name in suite.runtimes:
+    for name, budget_bytes in budgets.items():
         offered = catalog(name).providers
         crypto = ", ".join(f"{used} ({offered.get(used, 'missing')})" for used in used_providers)
-        facts = RUNTIMES[name].facts(suite.budget_bytes)
+        facts = RUNTIMES[name].facts(budget_bytes)
         runtimes[name] = catalog(name).build | {"crypto": crypto} | facts
     return {
         "sealbench": describe_build(),
@@ -98,7 +100,8 @@ def describe_site(suite: Suite, used_providers: list[str], scratch: Path) -> dic
 
 
 def suite_identity(suite: Suite) -> str:
-    attacks = [Path(name).name for name in suite.attacks]
+    tables = [suite.attacks, *(workload.attacks or [] for workload in suite.workloads)]
+    attacks = [[Path(name).name for name in names] for names in tables]
     return _digest(suite.model_dump(mode="json", exclude=_NOT_IDENTITY), attacks)
 
 
@@ -109,7 +112,7 @@ def input_hashes(plan: Plan) -> dict[str, str]:
         for stream in plan.streams
         if "file" in stream.provenance
     }
-    scripts = [Path(name).absolute() for name in plan.suite.attacks if is_script(name)]
+    scripts = [Path(name).absolute() for name in plan.suite.every_attack if is_script(name)]
     return hashes | {str(path): file_sha256(path) for path in scripts}
 
 

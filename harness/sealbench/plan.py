@@ -3,7 +3,8 @@
 import hashlib
 import itertools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,8 @@ from sealbench.errors import UsageError
 from sealbench.model.profiles import load_profiles
 from sealbench.model.schema import Profile
 from sealbench.results import SCHEMA_VERSION
-from sealbench.runtimes import RUNTIMES, available_runtime
+from sealbench.runtimes import RUNTIMES, available_runtime, known_runtime
+from sealbench.settings import OWN_SETTINGS
 from sealbench.streams.stream import Stream
 from sealbench.suite import ALL_DESIGNS, Suite
 from sealbench.suite_errors import suggestion
@@ -80,6 +82,7 @@ class Planned:
             "schema_version": SCHEMA_VERSION,
             "measurement_id": _digest(columns, self.stream.sha256),
             **columns,
+            "experiment": settings.experiment,
             **self.swept,
             "status": "",
             "reason": "",
@@ -101,6 +104,15 @@ class Plan:
     measurements: list[Planned]
     profiles: tuple[Profile, ...]
     notes: list[str]
+    runtimes: dict[str, int]  # Those that this machine has, each with its largest budget.
+
+    def by_design(self, asks: Callable[[Suite], bool]) -> dict[str, list[Planned]]:
+        """The measurements that can be made, of those whose settings ask for something."""
+        found = defaultdict(list)
+        for planned in self.measurements:
+            if not planned.skip_reason and asks(planned.settings):
+                found[planned.spec.typed].append(planned)
+        return found
 
 
 def _digest(*facts: object) -> str:
@@ -108,14 +120,14 @@ def _digest(*facts: object) -> str:
 
 
 def make_plan(suite: Suite, timed: bool = True, prepared: StreamCache | None = None) -> Plan:
-    runtimes = [available_runtime(name).name for name in dict.fromkeys(suite.runtimes)]
+    obstacles = _obstacles(suite)
     profiles = tuple(load_profiles(suite.profiles))
     every_point = list(points(suite))
     for point in every_point:
-        _check_settings(point.settings, runtimes)
-    contestants = [_contestants(point, runtimes) for point in every_point]
-    _check_contestants(suite, [one for of_point in contestants for one in of_point])
-    notes = _idle_sweeps(every_point, runtimes)
+        _check_settings(point, list(obstacles))
+    contestants = [_contestants(point, obstacles) for point in every_point]
+    _check_contestants(every_point, contestants, obstacles)
+    notes = _idle_sweeps(every_point, contestants)
 
     prepared = {} if prepared is None else prepared
     comparisons = [
@@ -130,11 +142,30 @@ def make_plan(suite: Suite, timed: bool = True, prepared: StreamCache | None = N
     measurements = [
         replace(first, repetition=number, profiles=profiles)
         for firsts in comparisons
-        for number in range(suite.repeat)
+        for number in range(firsts[0].settings.repeat)
         for first in firsts
     ]
     streams = {id(firsts[0].stream): firsts[0].stream for firsts in comparisons}
-    return Plan(suite, list(streams.values()), measurements, profiles, list(dict.fromkeys(notes)))
+    budgets = {
+        name: max(one.settings.budget_bytes for one in every_point if name in one.settings.runtimes)
+        for name, obstacle in obstacles.items()
+        if not obstacle
+    }
+    notes = list(dict.fromkeys(notes))
+    return Plan(suite, list(streams.values()), measurements, profiles, notes, budgets)
+
+
+def _obstacles(suite: Suite) -> dict[str, str]:
+    """Why each runtime is missing, if it is. Only a workload's own runtimes may be."""
+    found = {}
+    for workload in suite.workloads:
+        for name in workload.runtimes or ():
+            if name not in found:
+                obstacle = known_runtime(name).obstacle()
+                found[name] = f"the runtime {name} is not available: {obstacle}" if obstacle else ""
+    if not all(workload.runtimes for workload in suite.workloads):
+        found = {available_runtime(name).name: "" for name in suite.runtimes} | found
+    return found
 
 
 @dataclass(frozen=True)
@@ -148,7 +179,7 @@ class _Contestant:
 
 def _streams(point: Point, prepared: StreamCache) -> list[Stream]:
     seed, scale = point.settings.seed, point.settings.scale
-    key = repr((point.workload.model_dump(exclude={"sweep"}), seed, scale))
+    key = repr((point.workload.model_dump(exclude={"sweep", *OWN_SETTINGS}), seed, scale))
     if key not in prepared:
         prepared[key] = point.workload.streams(seed, scale)
     return prepared[key]
@@ -166,7 +197,8 @@ def _comparison(
     if from_copy and not all(_can_be_copied(one) for one in entrants if not one.skip_reason):
         from_copy = False
         notes.append("no image is reused where a real system or Gramine takes part")
-    provider = _shared_provider(settings.crypto, settings.runtimes)
+    usable = list(dict.fromkeys(one.runtime for one in entrants if not one.skip_reason))
+    provider = _shared_provider(settings.crypto, usable) if usable else settings.crypto
     return [
         Planned(
             stream,
@@ -191,29 +223,37 @@ def _can_be_copied(contestant: _Contestant) -> bool:
     return not contestant.spec.is_real_system and not contestant.runtime.startswith("gramine")
 
 
-def _check_settings(settings: Suite, runtimes: list[str]) -> None:
-    for name in runtimes:
-        if reason := RUNTIMES[name].refusal(settings.host):
-            raise UsageError(f"the runtime {name} cannot use --host {settings.host}: {reason}")
+def _check_settings(point: Point, runtimes_of_suite: list[str]) -> None:
+    settings, workload = point.settings, point.workload
+    for name in () if workload.runtimes else settings.runtimes:
+        if reason := _host_refusal(name, settings):
+            raise UsageError(reason)
     tunes_ecalls = settings.switchless or settings.requests_per_ecall > 1
+    is_own = workload.switchless or workload.requests_per_ecall
+    runtimes = settings.runtimes if is_own else runtimes_of_suite
     if tunes_ecalls and not any(RUNTIMES[name].has_ecalls for name in runtimes):
         raise UsageError("--switchless and --requests-per-ecall need the runtime sgx-sim or sgx-hw")
-    _shared_provider(settings.crypto, runtimes)
 
 
-def _contestants(point: Point, runtimes: list[str]) -> list[_Contestant]:
+def _host_refusal(runtime: str, settings: Suite) -> str:
+    reason = RUNTIMES[runtime].refusal(settings.host)
+    return f"the runtime {runtime} cannot use --host {settings.host}: {reason}" if reason else ""
+
+
+def _contestants(point: Point, obstacles: dict[str, str]) -> list[_Contestant]:
     found = {}
-    for runtime in runtimes:
-        for entered in _expand(point.settings, runtime):
+    for runtime in point.settings.runtimes:
+        obstacle = obstacles[runtime] or _host_refusal(runtime, point.settings)
+        for entered in _expand(point.settings, "native" if obstacle else runtime):
             for typed, swept in point.variants(entered):
-                spec, reason = _resolved(typed, runtime, point.settings)
+                spec, reason = _resolved(typed, runtime, point.settings, obstacle)
                 found[typed, runtime] = _Contestant(spec, runtime, reason, entered, swept)
     return list(found.values())
 
 
-def _resolved(typed: str, runtime: str, settings: Suite) -> tuple[Spec, str]:
+def _resolved(typed: str, runtime: str, settings: Suite, obstacle: str) -> tuple[Spec, str]:
     """The spec, and why it cannot be measured there if it cannot."""
-    if reason := wrong_runtime(typed, runtime):
+    if reason := wrong_runtime(typed, runtime) or obstacle:
         return Spec(typed, typed), reason
     spec = resolve(typed, runtime)
     if spec.is_real_system and settings.host != "file":
@@ -221,20 +261,27 @@ def _resolved(typed: str, runtime: str, settings: Suite) -> tuple[Spec, str]:
     return spec, ""
 
 
-def _check_contestants(suite: Suite, contestants: list[_Contestant]) -> None:
-    if not contestants:
+def _check_contestants(
+    every_point: list[Point], contestants: list[list[_Contestant]], obstacles: dict[str, str]
+) -> None:
+    """A design that could run nowhere, on any machine, is a mistake."""
+    if not all(contestants):
         raise UsageError("all_except leaves no design to measure")
-    if len(contestants) * suite.repeat > _MAX_MEASUREMENTS:
+    paired = list(zip(every_point, contestants, strict=True))
+    if sum(point.settings.repeat * len(entrants) for point, entrants in paired) > _MAX_MEASUREMENTS:
         raise UsageError(f"the suite has over {_MAX_MEASUREMENTS:,} measurements")
-    for spec in suite.designs:
-        reasons = [one.skip_reason for one in contestants if one.entered_as == spec]
-        if reasons and all(reasons):
-            raise UsageError(reasons[0])
+    reasons = defaultdict(list)
+    for point, entrants in paired:
+        for one in entrants:
+            if one.entered_as in point.settings.designs:
+                is_only_missing = one.skip_reason == obstacles[one.runtime]
+                reasons[one.entered_as].append("" if is_only_missing else one.skip_reason)
+    if hopeless := [of_design[0] for of_design in reasons.values() if all(of_design)]:
+        raise UsageError(hopeless[0])
 
 
-def _idle_sweeps(every_point: list[Point], runtimes: list[str]) -> list[str]:
-    suite = every_point[0].settings
-    entered = {spec.partition(":")[0] for name in runtimes for spec in _expand(suite, name)}
+def _idle_sweeps(every_point: list[Point], contestants: list[list[_Contestant]]) -> list[str]:
+    entered = {one.entered_as.partition(":")[0] for of_point in contestants for one in of_point}
     known = {*catalog().designs, *(runtime.adapter for runtime in RUNTIMES.values())}
     notes = []
     for key in dict.fromkeys(key for point in every_point for key in point.options):

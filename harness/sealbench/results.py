@@ -24,7 +24,7 @@ _TEXT_COLUMNS = (
     *("modelled_profile", "modelled_reason"),
     *("measurement_id", "design", "design_resolved", "workload", "runtime", "host"),
     *("crypto_provider", "status", "reason", "caveat", "device_state", "flush_policy"),
-    *("addresses", "comparison", "machine", "build", "stream_sha256"),
+    *("addresses", "comparison", "machine", "build", "stream_sha256", "experiment"),
 )
 # Every row of every version has these.
 _REQUIRED_TEXT = (
@@ -160,6 +160,7 @@ def _results(folder: Path, manifest: dict[str, Any] | None) -> "pd.DataFrame":
     unknown = f"unknown ({folder})"
     hashes = stream_hashes(manifest) if manifest else {}
     defaults = {
+        "experiment": "",
         "comparison": rows["workload"],
         "stream_sha256": rows["workload"].map(lambda name: hashes.get(name, unknown)),
         "machine": machine_name(manifest["machine"]) if manifest else unknown,

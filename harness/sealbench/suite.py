@@ -1,14 +1,14 @@
 """What to measure: every workload, on every design and runtime, at every point of a sweep."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationError
+from pydantic import Discriminator, Field, Tag, ValidationError
 from pydantic_core import ErrorDetails
 
 from sealbench import sweeps
@@ -20,10 +20,22 @@ from sealbench.model import profiles
 from sealbench.resources import bundled
 from sealbench.runtimes import RUNTIMES, known_runtime
 from sealbench.runtimes.base import Host
+from sealbench.settings import (
+    OWN_SETTINGS,
+    Checked,
+    CrashStates,
+    Names,
+    Repeat,
+    RequestsPerEcall,
+    Scale,
+    Seed,
+    Size,
+    Timeout,
+)
 from sealbench.suite_errors import Location, MisplacedError, Origin, plain_message, suggestion
 from sealbench.text_files import read_settings
-from sealbench.units import BLOCK_SIZE, parse_size
-from sealbench.workloads import Checked, PatternWorkload, Size, Sweep, TraceWorkload
+from sealbench.units import parse_size
+from sealbench.workloads import OnDevice, PatternWorkload, Sweep, TraceWorkload, scaled_size
 
 DEFAULT_DESIGNS = ["mht-inplace", "log-structured", "fat-slab", "crypt", "plain"]
 ALL_DESIGNS = ALL_ATTACKS = "all"
@@ -34,31 +46,14 @@ _MODELS: dict[object, type[Checked]] = {
     "(fio)": FioWorkload,
     "(pattern)": PatternWorkload,
 }
-_SECONDS = {"ms": 0.001, "": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_INCLUDE = "include"
+_MAX_FILES = 64
 _FROM_FLAGS = Origin()
 
 
 def _kind_of(workload: object) -> str:
     keys = workload if isinstance(workload, dict) else getattr(workload, "__dict__", {})
     return next((kind for key, kind in _KINDS.items() if key in keys), "(pattern)")
-
-
-def _seconds(typed: object) -> object:
-    if not isinstance(typed, str):
-        return typed
-    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?) ?([a-z]*)", typed.strip())
-    if not match or match[2] not in _SECONDS:
-        raise ValueError(f"{typed!r} is not a time; write one such as 90s, 10min or 2h")
-    return float(match[1]) * _SECONDS[match[2]]
-
-
-def _fraction(typed: object) -> float:
-    text = str(typed).strip()
-    if re.fullmatch(r"[0-9]{1,9}/[1-9][0-9]{0,9}|[0-9]{0,9}\.?[0-9]{1,20}(e-[0-9]{1,2})?", text):
-        fraction = Fraction(text)
-        if 0 < fraction <= 1:
-            return float(fraction)
-    raise ValueError(f"{typed!r} is not a scale; write a fraction up to 1, such as 0.25 or 1/16")
 
 
 Workload = Annotated[
@@ -73,39 +68,68 @@ class Suite(Checked):
     version: Literal[1] = 1
     name: str
     description: str = ""
-    designs: Annotated[list[str], Field(min_length=1)] = DEFAULT_DESIGNS
+    experiment: str = ""
+    designs: Names = DEFAULT_DESIGNS
     all_except: list[str] = Field(default=[])
-    runtimes: Annotated[list[str], Field(min_length=1)] = Field(default=["native"])
+    added_designs: list[str] = Field(default=[])  # They join a workload's own.
+    runtimes: Names = Field(default=["native"])
     host: Host = "file"
     memory: Size = parse_size(DEFAULT_MEMORY)
+    least_memory: Size | None = None
     memory_disk: Size | None = None
     crypto: str = ""
-    requests_per_ecall: Annotated[int, Field(ge=1, le=4096)] = 1
+    requests_per_ecall: RequestsPerEcall = 1
     switchless: bool = False
     profiles: list[str] = Field(default=[])
-    repeat: Annotated[int, Field(ge=1, le=1000)] = 1
-    seed: Annotated[int, Field(ge=0, lt=2**63)] = 1
-    scale: Annotated[float, BeforeValidator(_fraction)] = 1.0
-    timeout: Annotated[float, Field(gt=0, le=10**8), BeforeValidator(_seconds)] | None = None
+    repeat: Repeat = 1
+    seed: Seed = 1
+    scale: Scale = 1.0
+    timeout: Timeout | None = None
     reuse_images: bool = False
     sweep: Sweep = Field(default={})
     attacks: list[str] = Field(default=[])  # Built-in ones, or script files.
+    crash_states: CrashStates = 0
     workloads: Annotated[list[Workload], Field(min_length=1)]
 
     @property
     def budget_bytes(self) -> int:
-        if self.scale == 1:
-            return self.memory
-        return max(round(self.memory * self.scale / BLOCK_SIZE), 1) * BLOCK_SIZE
+        scaled = scaled_size(self.memory, self.scale)
+        return max(scaled, min(self.memory, self.least_memory or 0))
+
+    @property
+    def every_attack(self) -> list[str]:
+        own = (name for workload in self.workloads for name in workload.attacks or ())
+        return list(dict.fromkeys([*self.attacks, *own]))
 
     def beside(self, folder: Path) -> Self:
         """The same, with the files that it names taken relative to a folder."""
-        workloads = [workload.beside(folder) for workload in self.workloads]
-        attacks = [str(folder / name) if is_script(name) else name for name in self.attacks]
+
+        def scripts(attacks: list[str] | None) -> list[str] | None:
+            return attacks and [str(folder / name) if is_script(name) else name for name in attacks]
+
+        workloads = [
+            workload.beside(folder).model_copy(update={"attacks": scripts(workload.attacks)})
+            for workload in self.workloads
+        ]
         specs = [profiles.beside(spec, folder) for spec in self.profiles]
         return self.model_copy(
-            update={"workloads": workloads, "attacks": attacks, "profiles": specs}
+            update={"workloads": workloads, "attacks": scripts(self.attacks), "profiles": specs}
         )
+
+    def standalone_workloads(self) -> list[dict[str, Any]]:
+        """Each with all that this suite says of it, for another suite to include."""
+        said = self.model_dump(include=self.model_fields_set & OWN_SETTINGS)
+        found = []
+        for workload in self.workloads:
+            sweep = sweeps.sweep_of(self, workload)
+            fields = {k: v for k, v in said.items() if k not in sweep or k == "scale"}
+            fields |= workload.model_dump() | {"sweep": sweep}
+            if workload.scale:
+                fields["scale"] = workload.scale * self.scale
+            if workload.designs:
+                fields["designs"] = [*workload.designs, *self.added_designs]
+            found.append(fields)
+        return found
 
 
 def is_script(attack: str) -> bool:
@@ -133,9 +157,9 @@ def _explain(problem: ErrorDetails, origin: Origin) -> str:
 
 def _meant(location: Location) -> str:
     model = next((_MODELS[step] for step in location if step in _MODELS), None)
-    if model and location[-1] in Suite.model_fields:
+    if model and location[-1] in (*Suite.model_fields, _INCLUDE):
         return "; it belongs to the whole suite, above the first table"
-    known = [*model.model_fields, *_KINDS] if model else list(Suite.model_fields)
+    known = [*model.model_fields, *_KINDS] if model else [*Suite.model_fields, _INCLUDE]
     return suggestion(location[-1], known)
 
 
@@ -144,7 +168,15 @@ def builtin_suites() -> dict[str, Path]:
 
 
 def load_suite(name_or_path: str) -> Suite:
-    path = builtin_suites().get(name_or_path, Path(name_or_path))
+    return _load(builtin_suites().get(name_or_path, Path(name_or_path)), set())
+
+
+def _load(path: Path, loaded: set[str]) -> Suite:
+    if os.path.realpath(path) in loaded:
+        raise UsageError(f"{path} is included twice, or includes itself")
+    if len(loaded) == _MAX_FILES:
+        raise UsageError(f"a suite is made of at most {_MAX_FILES} files")
+    loaded.add(os.path.realpath(path))
     try:
         text = read_settings(path, "a suite")
         fields = tomllib.loads(text)
@@ -154,33 +186,53 @@ def load_suite(name_or_path: str) -> Suite:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not a TOML file: {error}") from None
     origin = Origin(str(path), text)
+    with _at(origin, (_INCLUDE,), ""):
+        included = _included(fields.pop(_INCLUDE, []), path.parent.absolute(), loaded)
+    if included and isinstance(own := fields.get("workloads", []), list):
+        fields["workloads"] = own + [w for one in included for w in one.standalone_workloads()]
+        fields.setdefault("profiles", list(dict.fromkeys(p for s in included for p in s.profiles)))
     suite = checked_suite({"name": path.stem} | fields, origin).beside(path.parent)
     _check_names(suite, origin)
     return suite
 
 
+def _included(names: object, folder: Path, loaded: set[str]) -> list[Suite]:
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise UsageError('write a list of suites, such as ["quick", "mine.toml"]')
+    if any("\0" in name for name in names):
+        raise UsageError("a name has a null character")
+    return [_load(builtin_suites().get(name, folder / name), loaded) for name in names]
+
+
 def _check_names(suite: Suite, origin: Origin) -> None:
     """Planning would refuse these too, but could not say where they are."""
-    for name in suite.runtimes:
-        with _at(origin, ("runtimes",), suggestion(name, RUNTIMES)):
-            known_runtime(name)
-    for spec in suite.designs:
-        with _at(origin, ("designs",), ""):
-            _check_spec(spec)
     for spec in suite.profiles:
         with _at(origin, ("profiles",), ""):
             profiles.load_profile(spec)
-    own = [(("workloads", n, "sweep"), one.sweep) for n, one in enumerate(suite.workloads)]
-    for place, sweep in [(("sweep",), suite.sweep), *own]:
-        for key in filter(sweeps.is_design_option, sweep):
-            design, _, option = key.partition(".")
-            with _at(origin, (*place, key), ""):
-                _check_option_names(design, [option])
-    if named := [name for name in suite.attacks if name != ALL_ATTACKS]:
+    for spec in suite.added_designs:
+        with _at(origin, ("added_designs",), ""):
+            _check_spec(spec)
+    _check_table(suite, (), origin)
+    for number, workload in enumerate(suite.workloads):
+        _check_table(workload, ("workloads", number), origin)
+
+
+def _check_table(table: Suite | OnDevice, place: Location, origin: Origin) -> None:
+    for name in table.runtimes or ():
+        with _at(origin, (*place, "runtimes"), suggestion(name, RUNTIMES)):
+            known_runtime(name)
+    for spec in table.designs or ():
+        with _at(origin, (*place, "designs"), ""):
+            _check_spec(spec)
+    for key in filter(sweeps.is_design_option, table.sweep):
+        design, _, option = key.partition(".")
+        with _at(origin, (*place, "sweep", key), ""):
+            _check_option_names(design, [option])
+    if named := [name for name in table.attacks or () if name != ALL_ATTACKS]:
         from sealbench.attack.scripts import load_script
 
         for name in named:
-            with _at(origin, ("attacks",), ""):
+            with _at(origin, (*place, "attacks"), ""):
                 load_script(name)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sealbench.errors import UsageError
+from sealbench.settings import OWN_SETTINGS
 from sealbench.suite_errors import Location, MisplacedError, plain_message, suggestion
 from sealbench.units import format_size, parse_size
 from sealbench.workloads import OnDevice, Swept
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 SETTINGS = ("memory", "host", "crypto", "requests_per_ecall", "switchless", "seed", "scale")
 _SIZES = ("memory", "bs", "size", "io_size", "capacity")
-_NOT_PARAMETERS = ("name", "sweep", "trace", "fio", "sections", "define")
+_NOT_PARAMETERS = ("name", "sweep", "trace", "fio", "sections", "define", *OWN_SETTINGS)
 _DEFINITION = "define."
 _MAX_POINTS = 10_000
 
@@ -34,9 +35,14 @@ class Point:
     values: dict[str, Swept]
     options: dict[str, list[Swept]]  # By DESIGN.OPTION.
 
+    @property
+    def shown_values(self) -> str:
+        return ", ".join(f"{key}={_shown(key, value)}" for key, value in self.values.items())
+
     def label(self, workload_name: str) -> str:
-        shown = ", ".join(f"{key}={_shown(key, value)}" for key, value in self.values.items())
-        return f"{workload_name} ({shown})" if shown else workload_name
+        experiment = self.settings.experiment
+        name = f"{experiment}: {workload_name}" if experiment else workload_name
+        return f"{name} ({self.shown_values})" if self.values else name
 
     def variants(self, spec: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """The spec with each combination of its design's swept options, and the row's columns."""
@@ -78,13 +84,22 @@ def as_number(text: str) -> Swept:
         return text
 
 
+def sweep_of(suite: "Suite", workload: OnDevice) -> dict[str, list[Swept]]:
+    """A workload's own setting stands in for the suite's sweep of it too."""
+    replaced = workload.own_settings.keys() - {"scale"}
+    shared = {k: v for k, v in suite.sweep.items() if _applies(k, workload) and k not in replaced}
+    return shared | workload.sweep
+
+
 def points(suite: "Suite") -> Iterator[Point]:
     _check_keys(suite.sweep, suite.workloads, ("sweep",))
     count = 0
     for number, workload in enumerate(suite.workloads):
         own: Location = "workloads", number, "sweep"
         _check_keys(workload.sweep, [workload], own)
-        sweep = {k: v for k, v in suite.sweep.items() if _applies(k, workload)} | workload.sweep
+        if both := workload.sweep.keys() & workload.own_settings.keys() - {"scale"}:
+            raise MisplacedError((*own, min(both)), "the workload both sets and sweeps it")
+        sweep = sweep_of(suite, workload)
         places = {key: (*(own if key in workload.sweep else ("sweep",)), key) for key in sweep}
         options = {key: values for key, values in sweep.items() if is_design_option(key)}
         axes = {key: values for key, values in sweep.items() if key not in options}
@@ -97,8 +112,8 @@ def points(suite: "Suite") -> Iterator[Point]:
         seen = set()
         for values in itertools.product(*axes.values()):
             point = _point(suite, workload, dict(zip(axes, values, strict=True)), options, places)
-            if (label := point.label("")) in seen:
-                raise MisplacedError(("sweep",), f"the point{label} comes twice")
+            if (label := point.shown_values) in seen:
+                raise MisplacedError(("sweep",), f"the point ({label}) comes twice")
             seen.add(label)
             yield point
 
@@ -114,7 +129,10 @@ def _point(
     workload = _with(workload, {k: v for k, v in typed.items() if k not in SETTINGS}, places)
     checked = vars(workload) | vars(settings)
     values = {key: checked.get(key, value) for key, value in typed.items()}
-    return Point(settings, workload, values, options)
+    own = workload.own_settings | {"scale": settings.scale * (workload.scale or 1)}
+    if workload.designs:
+        own["designs"] = [*workload.designs, *suite.added_designs]
+    return Point(settings.model_copy(update=own), workload, values, options)
 
 
 def _with(model: Model, changes: dict[str, Swept], places: dict[str, Location]) -> Model:

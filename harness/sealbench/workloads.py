@@ -4,10 +4,11 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sealbench.errors import UsageError
 from sealbench.recording import BUNDLED_PREFIX, Description, description_of, trace_file
+from sealbench.settings import OwnSettings, Size
 from sealbench.streams import extents, patterns, reshaping
 from sealbench.streams.aging import Aging
 from sealbench.streams.flush_policy import FlushPolicy
@@ -15,7 +16,7 @@ from sealbench.streams.requests import MAX_REQUEST_BYTES, MAX_REQUESTS, ByteRequ
 from sealbench.streams.stream import Stream, build_stream
 from sealbench.streams.warm_up import scaled_warm_up, warm_up_bytes
 from sealbench.traces import TraceOptions, read_trace
-from sealbench.units import BLOCK_SIZE, MAX_CAPACITY_BYTES, format_size, parse_size
+from sealbench.units import BLOCK_SIZE, MAX_CAPACITY_BYTES, format_size
 
 
 def _checked_flush_policy(text: str) -> str:
@@ -53,7 +54,6 @@ def _fio_name(pattern: object) -> object:
     return pattern.removeprefix("seq") if pattern in ("seqread", "seqwrite", "seqrw") else pattern
 
 
-Size = Annotated[int, BeforeValidator(parse_size)]
 FlushEvery = Annotated[str, AfterValidator(_checked_flush_policy)]
 
 WarmUp = Annotated[str, BeforeValidator(str), AfterValidator(_checked_warm_up)]
@@ -64,11 +64,7 @@ Sweep = Annotated[
 ]
 
 
-class Checked(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class OnDevice(Checked):
+class OnDevice(OwnSettings):
     """What any workload may say about the device that it starts on."""
 
     name: str = ""

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from sealbench.errors import Error
 from sealbench.plan import Planned
-from sealbench.running.attacks import PlannedAttack
 from sealbench.running.estimates import estimate
+from sealbench.running.resumption import Checks
 from sealbench.running.room import needs
 from sealbench.units import format_size
 
@@ -23,14 +23,14 @@ _CAVEAT = (
 
 def print_dry_run(
     measurements: list[Planned],
-    attacks: list[PlannedAttack],
+    checks: Checks,
     saved: set[str],
     jobs: int,
     as_json: bool,
 ) -> None:
     prepared: set[str] = set()
     entries = [_entry(planned, planned.id in saved, prepared) for planned in measurements]
-    attacks = [one for one in attacks if one.id not in saved]
+    checks = [one for one in checks if one.id not in saved]
     console = Console(stderr=as_json)
     if as_json:
         print(json.dumps(entries, indent=2))
@@ -49,9 +49,9 @@ def print_dry_run(
         f"{_duration(seconds)} one after another, with {format_size(scratch)} of scratch space"
     )
     summary += f" and {format_size(memory)} for a memory disk" * bool(memory) + "."
-    if attacks:
-        names = ", ".join(dict.fromkeys(one.attack for one in attacks))
-        summary += f" Then {len(attacks)} attacks, which are not estimated: {names}."
+    if checks:
+        names = ", ".join(dict.fromkeys(one.name for one in checks))
+        summary += f" Then {len(checks)} attacks, which are not estimated: {names}."
     console.print(Text(f"\n{summary}", "bold"))
     console.print(Text(_CAVEAT, "dim"))
 

@@ -25,11 +25,13 @@ from sealbench.run_folder import RunFolder, column_names
 from sealbench.runner import OnRunProgress, run_plan
 from sealbench.running import resumption
 from sealbench.running.attacks import PlannedAttack, plan_attacks, run_attacks
+from sealbench.running.crashes import PlannedCrashes, plan_crashes, run_crashes
 from sealbench.running.record import Row
 from sealbench.running.rerun import Original
-from sealbench.running.resumption import Course, Manifest, Part
+from sealbench.running.resumption import Checks, Course, Manifest, Part
 from sealbench.running.room import Need, check_room, needs
 from sealbench.running.scratch import remove_leftovers
+from sealbench.settings import OWN_SETTINGS
 from sealbench.suite import ALL_DESIGNS, Suite, checked_suite
 
 if TYPE_CHECKING:
@@ -44,16 +46,20 @@ def flagged_suite(fields: SuiteFields, flags: RunFlags) -> Suite:
     if both := chosen.keys() & sweeps.keys():
         raise UsageError(f"{min(both)} is both set and swept")
 
-    def unswept(table: dict[str, Any]) -> dict[str, Any]:
-        """A flag overrides the file's sweep of that setting too."""
-        return {k: v for k, v in table.get("sweep", {}).items() if k not in chosen | sweeps}
+    overridden = {*chosen, *sweeps} - {"designs", "scale"} | ({"scale"} if flags.full else set())
 
-    workloads = [workload | {"sweep": unswept(workload)} for workload in fields["workloads"]]
+    def rest(table: dict[str, Any]) -> dict[str, Any]:
+        """A flag overrides the file's sweep of that setting too, and a workload's own setting."""
+        sweep = {k: v for k, v in table.get("sweep", {}).items() if k not in chosen | sweeps}
+        kept = {k: v for k, v in table.items() if k not in overridden & OWN_SETTINGS}
+        return kept | {"sweep": sweep}
+
+    fields = rest(fields) | {"workloads": list(map(rest, fields["workloads"]))}
     if flags.designs:
         chosen["all_except"] = []
-    return checked_suite(
-        fields | chosen | {"sweep": unswept(fields) | sweeps, "workloads": workloads}
-    )
+        if any("designs" in workload for workload in fields["workloads"]):
+            chosen["added_designs"] = flags.designs
+    return checked_suite(fields | chosen | {"sweep": fields["sweep"] | sweeps})
 
 
 def _sweeps(typed: list[str]) -> dict[str, list[str]]:
@@ -100,8 +106,13 @@ def execute(
 class _Work:
     plan: Plan
     attacks: list[PlannedAttack]
+    crashes: list[PlannedCrashes]
     part: Part
     manifest: Manifest
+
+    @property
+    def checks(self) -> Checks:
+        return [*self.attacks, *self.crashes]
 
 
 class _Execution:
@@ -124,7 +135,8 @@ class _Execution:
         earlier, designs = resumption.resumable_manifest(self._folder), self._flags.designs
         if not designs or ALL_DESIGNS in designs or earlier is None:
             return None
-        whole = suite.model_copy(update={k: earlier["suite"][k] for k in ("designs", "all_except")})
+        keys = "designs", "all_except", "added_designs"
+        whole = suite.model_copy(update={key: earlier["suite"].get(key, []) for key in keys})
         if whole.designs == designs or suite_identity(whole) != earlier["identity"]["suite"]:
             return None
         with suppress(UsageError):  # One of its other designs may no longer exist.
@@ -140,11 +152,11 @@ class _Execution:
         if self._original:
             plan = self._original.narrowed(plan)
         manifest = build_manifest(plan, self._scratch, self._cpus, jobs, not self._is_local)
-        return _Work(plan, plan_attacks(plan), part, manifest)
+        return _Work(plan, plan_attacks(plan), plan_crashes(plan), part, manifest)
 
     def _decide(self, work: _Work) -> Course:
         return resumption.decide(
-            self._folder, work.manifest, work.plan, work.attacks, work.part, self._flags.fresh
+            self._folder, work.manifest, work.plan, work.checks, work.part, self._flags.fresh
         )
 
     def _needs(self, work: _Work, course: Course) -> list[Need]:
@@ -157,10 +169,10 @@ class _Execution:
 
         course = self._decide(work)
         measurements = [one for one in work.plan.measurements if one.id in course.wanted]
-        attacks = [one for one in work.attacks if one.id in course.wanted]
+        checks = [one for one in work.checks if one.id in course.wanted]
         for warning in work.manifest["warnings"]:
             self._note(warning)
-        print_dry_run(measurements, attacks, course.kept, self._flags.jobs, self._flags.as_json)
+        print_dry_run(measurements, checks, course.kept, self._flags.jobs, self._flags.as_json)
         if self._is_local:
             check_room(self._needs(work, course), self._scratch, self._flags.jobs)
 
@@ -186,8 +198,10 @@ class _Execution:
                 )
             with self.messages.status("Attacking") as status:
                 cells = run_attacks(work.attacks, self._folder, course.wanted, status.update)
+                crashes = run_crashes(work.crashes, self._folder, course.wanted, status.update)
             asked = [row for row in rows if row["measurement_id"] in course.wanted]
-            if not self._conclude(manifest, asked, cells):
+            went_well = self._conclude(manifest, asked, cells)
+            if not (self._kept_promises(crashes) and went_well):
                 raise typer.Exit(1)
 
     def _make_ready(self, work: _Work, course: Course, held: ExitStack) -> "Cluster | None":
@@ -263,6 +277,13 @@ class _Execution:
         for problem in problems:
             self.messages.print(Text(problem, "red"), soft_wrap=True)
         return not problems
+
+    def _kept_promises(self, crashes: list[Row]) -> bool:
+        for found in (one for one in crashes if not one["passed"]):
+            problem = f"{found['design']} breaks its promise in {found['broken']:,} crash states. "
+            problem += f"To see one: {found['failures'][0]['command']}"
+            self.messages.print(Text(problem, "red"), soft_wrap=True)
+        return all(one["passed"] for one in crashes)
 
     def _note(self, text: str) -> None:
         self.messages.print(Text(f"Note: {text}", "yellow"))

@@ -114,6 +114,10 @@ Scale = Annotated[
         rich_help_panel=_RUNNING,
     ),
 ]
+Full = Annotated[
+    bool,
+    Option("--full", help="Ignore the scales that the suite sets.", rich_help_panel=_RUNNING),
+]
 Sweeps = Annotated[
     list[str] | None,
     Option(
@@ -127,7 +131,7 @@ Only = Annotated[
     list[str] | None,
     Option(
         metavar="NAME",
-        help="Only this workload or attack, or a sweep's KEY=VALUE. Repeatable.",
+        help="Only this experiment, workload or attack, or a sweep's KEY=VALUE. Repeatable.",
         rich_help_panel=_RUNNING,
     ),
 ]

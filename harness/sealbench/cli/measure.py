@@ -33,6 +33,7 @@ class RunFlags:
     scratch: flags.Scratch = None
     memory_disk: flags.MemoryDisk = None
     scale: flags.Scale = None
+    full: flags.Full = False
     sweeps: flags.Sweeps = None
     only: flags.Only = None
     timeout: flags.Timeout = None

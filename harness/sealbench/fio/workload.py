@@ -11,10 +11,11 @@ from sealbench.fio import groups, program
 from sealbench.fio.job_file import Section, read_sections
 from sealbench.fio.jobs import JobMaker
 from sealbench.resources import bundled, file_sha256
+from sealbench.settings import Size
 from sealbench.streams.flush_policy import FlushPolicy
 from sealbench.streams.stream import Stream, build_stream
 from sealbench.streams.warm_up import scaled_warm_up
-from sealbench.workloads import FlushEvery, OnDevice, Size
+from sealbench.workloads import FlushEvery, OnDevice
 
 
 def builtin_jobs() -> dict[str, Path]:

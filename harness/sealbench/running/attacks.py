@@ -18,32 +18,41 @@ class PlannedAttack:
     attack: str
     design: str
     entered_as: str
+    experiments: frozenset[str]  # That asked for its design to be attacked.
     runtime: str
     seed: int
 
     @property
+    def name(self) -> str:
+        return Path(self.attack).name
+
+    @property
     def id(self) -> str:
-        facts = repr((Path(self.attack).name, self.design)).encode()
+        facts = repr((self.name, self.design)).encode()
         return "attack-" + hashlib.sha256(facts).hexdigest()[:16]
 
 
 def plan_attacks(plan: Plan) -> list[PlannedAttack]:
-    """Each design is attacked once, on the first of the suite's runtimes that has it."""
-    if not plan.suite.attacks:
+    """A design that is attacked meets every attack, on the first of its runtimes that has it."""
+    if not (designs := plan.by_design(lambda settings: bool(settings.attacks))):
         return []
     from sealbench.attack.scripts import builtin_scripts
 
-    groups = (builtin_scripts() if one == ALL_ATTACKS else [one] for one in plan.suite.attacks)
+    named = (name for asking in designs.values() for one in asking for name in one.settings.attacks)
+    groups = (builtin_scripts() if one == ALL_ATTACKS else [one] for one in dict.fromkeys(named))
     names = dict.fromkeys(name for group in groups for name in group)
     if len({Path(name).name for name in names}) < len(names):
         raise UsageError("two attack scripts have the same name; rename one")
-    designs = {}
-    for planned in plan.measurements:
-        if not planned.skip_reason and planned.spec.typed not in designs:
-            designs[planned.spec.typed] = planned.entered_as, planned.runtime
     return [
-        PlannedAttack(name, design, entered_as, runtime, plan.suite.seed)
-        for design, (entered_as, runtime) in designs.items()
+        PlannedAttack(
+            name,
+            design,
+            asking[0].entered_as,
+            frozenset(one.settings.experiment for one in asking),
+            asking[0].runtime,
+            plan.suite.seed,
+        )
+        for design, asking in designs.items()
         for name in names
     ]
 
@@ -54,7 +63,7 @@ def run_attacks(
     wanted: set[str],
     on_progress: Callable[[str], object],
 ) -> list[Row]:
-    """The matrix so far, of the attacks that any design has met."""
+    """The matrix so far, of the attacks and the designs that have a verdict."""
     if not attacks:
         return []
     records = folder.records()
@@ -63,11 +72,11 @@ def run_attacks(
             on_progress(f"Attacking: {number} of {len(attacks)}")
             records[planned.id] = _run(planned)
             folder.save_record(planned.id, records[planned.id])
-    made = {one.attack for one in attacks if one.id in records}
+    made = {name for one in attacks if one.id in records for name in (one.attack, one.design)}
     cells = [
         records[one.id].columns if one.id in records else _without_verdict(one, "Not run yet.")
         for one in attacks
-        if one.attack in made
+        if {one.attack, one.design} <= made
     ]
     if cells:
         folder.save_attacks(cells)

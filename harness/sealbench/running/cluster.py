@@ -54,7 +54,7 @@ class Cluster:
         """Each machine makes `jobs` measurements at a time, if it has that many workers."""
         self._client = _connect(address)
         self._terms = remote.Terms(uuid.uuid4().hex, scratch and scratch.absolute(), cpus, jobs)
-        self._examination = self._terms, plan.suite, providers(plan), needs
+        self._examination = self._terms, plan.runtimes, providers(plan), needs
         self._sources = sources()
         self._note = note
         self.on_machine: Callable[[str, Site], object] = lambda *_: None

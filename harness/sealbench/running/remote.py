@@ -18,7 +18,6 @@ from sealbench.running.scratch import remove_leftovers
 from sealbench.running.station import Station
 from sealbench.runtimes import available_runtime
 from sealbench.streams.stream import Stream
-from sealbench.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,16 @@ def unpack_and_call(pickled: bytes) -> object:
 
 
 def examine(
-    terms: Terms, suite: Suite, providers: list[str], needs: list[Need]
+    terms: Terms, budgets: dict[str, int], providers: list[str], needs: list[Need]
 ) -> dict[str, Any] | str:
     """This machine's part of the manifest, or why it cannot take part."""
     try:
-        for name in suite.runtimes:
+        for name in budgets:
             available_runtime(name)
         scratch = _scratch(terms)
         remove_leftovers(scratch)
         check_room(needs, scratch, terms.jobs)
-        return describe_site(suite, providers, scratch)
+        return describe_site(budgets, providers, scratch)
     except Error as error:
         return str(error)
 

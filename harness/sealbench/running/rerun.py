@@ -61,7 +61,9 @@ class Original:
         fields = checked_suite(self.run.manifest["suite"], origin).model_dump()
         for workload in fields["workloads"]:
             workload |= {k: self._found(workload[k]) for k in ("trace", "fio") if k in workload}
-        fields["attacks"] = [str(self._found(Path(name))) for name in fields["attacks"]]
+        for table in (fields, *fields["workloads"]):
+            if "attacks" in table:
+                table["attacks"] = [str(self._found(Path(name))) for name in table["attacks"]]
         fields["profiles"] = [
             "+".join(str(self._found(Path(part))) if part else "" for part in spec.split("+"))
             for spec in fields["profiles"]

@@ -1,9 +1,9 @@
 """What a command does with the run that its folder already holds."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any, Literal
 
 from sealbench.errors import UsageError
@@ -12,10 +12,12 @@ from sealbench.plan import Plan, Planned
 from sealbench.provenance import check_manifest, misfit
 from sealbench.run_folder import RunFolder
 from sealbench.running.attacks import PlannedAttack
+from sealbench.running.crashes import PlannedCrashes
 from sealbench.suite_errors import suggestion
 from sealbench.sweeps import as_number, column_of, option_text
 
 Manifest = dict[str, Any]
+Checks = Sequence[PlannedAttack | PlannedCrashes]
 
 _RESUMABLE = {
     "identity": {"suite": str},
@@ -37,9 +39,9 @@ class Part:
         words = [*(f"--only {o}" for o in self.only), *(f"--design {d}" for d in self.designs)]
         return " ".join(words)
 
-    def ids(self, plan: Plan, attacks: list[PlannedAttack]) -> set[str]:
-        names = {name for one in plan.measurements for name in (one.stream.name, one.comparison)}
-        names |= {Path(one.attack).name for one in attacks}
+    def ids(self, plan: Plan, checks: Checks) -> set[str]:
+        names = {name for one in plan.measurements for name in _names(one)}
+        names |= {one.name for one in checks}
         chosen: set[str] = set()
         values: defaultdict[str, set[object]] = defaultdict(set)
         for typed in self.only:
@@ -60,14 +62,14 @@ class Part:
                 raise UsageError(f"--only {typed}: no such workload, attack or swept key{hint}")
 
         def has(planned: Planned) -> bool:
-            named = not chosen or bool({planned.stream.name, planned.comparison} & chosen)
+            named = not chosen or bool(_names(planned) & chosen)
             at_point = all(planned.swept.get(column) in of for column, of in values.items())
             return named and at_point and self._has_design(planned.spec.typed, planned.entered_as)
 
         found = {planned.id for planned in plan.measurements if has(planned)} | {
             one.id
-            for one in attacks
-            if (not self.only or Path(one.attack).name in chosen)
+            for one in checks
+            if (not self.only or {one.name, *one.experiments} & chosen)
             and self._has_design(one.design, one.entered_as)
         }
         if not found:
@@ -76,6 +78,10 @@ class Part:
 
     def _has_design(self, *specs: str) -> bool:
         return not self.designs or bool({*specs} & {*self.designs})
+
+
+def _names(planned: Planned) -> set[str]:
+    return {planned.settings.experiment, planned.stream.name, planned.comparison} - {""}
 
 
 def _is_value(swept: Any, typed: str) -> bool:
@@ -97,12 +103,12 @@ def decide(
     folder: RunFolder,
     manifest: Manifest,
     plan: Plan,
-    attacks: list[PlannedAttack],
+    checks: Checks,
     part: Part,
     fresh: bool,
 ) -> Course:
     """It changes nothing, so that a dry run can ask too."""
-    every, wanted = Part().ids(plan, attacks), part.ids(plan, attacks)
+    every, wanted = Part().ids(plan, checks), part.ids(plan, checks)
     earlier = resumable_manifest(folder)
     start = Course("start", part, wanted, set(), every - wanted, manifest)
     if fresh or earlier is None:
