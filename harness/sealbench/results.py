@@ -19,7 +19,7 @@ SCHEMA_VERSION = 1
 Folder = str | os.PathLike[str]
 
 _MANIFEST, _RESULTS, _TIMELINE = "manifest.json", "results.csv", "timeline.csv"
-_ATTACKS = "attacks.json"
+_ATTACKS, _CRASHES = "attacks.json", "crashes.json"
 _TEXT_COLUMNS = (
     *("modelled_profile", "modelled_reason"),
     *("measurement_id", "design", "design_resolved", "workload", "runtime", "host"),
@@ -91,6 +91,20 @@ def load_attacks(folder: Path) -> list[dict[str, Any]] | None:
     return cells
 
 
+def load_crashes(folder: Path) -> list[dict[str, Any]]:
+    """What the crash explorer found for each design. Empty if it was not run."""
+    path = folder / _CRASHES
+    if (stored := _parsed(path)) is None:
+        return []
+    if not isinstance(stored, list):
+        raise UsageError(f"{path} is damaged: it is not a list")
+    # The output of `sealbench crash --json` has no version, and may be put there.
+    return [
+        _versioned({"schema_version": 1} | one if isinstance(one, dict) else one, path)
+        for one in stored
+    ]
+
+
 def has_results(folder: Path) -> bool:
     return (folder / _RESULTS).exists()
 
@@ -132,14 +146,21 @@ def _manifest(folder: Path) -> dict[str, Any] | None:
 
 
 def _json(path: Path) -> dict[str, Any] | None:
+    return None if (stored := _parsed(path)) is None else _versioned(stored, path)
+
+
+def _parsed(path: Path) -> Any:
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file can raise.)
         return None
     try:
-        stored = json.loads(path.read_bytes())
+        return json.loads(path.read_bytes())
     except OSError as error:
         raise UsageError(f"cannot read {describe(error)}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is damaged: {error}") from None
+
+
+def _versioned(stored: object, path: Path) -> dict[str, Any]:
     if not isinstance(stored, dict) or not isinstance(stored.get("schema_version"), int):
         raise UsageError(f"{path} is not a sealbench file: it has no schema version")
     if stored["schema_version"] > SCHEMA_VERSION:

@@ -1,10 +1,7 @@
 """The attack matrix, arranged for the terminal and the report alike."""
 
-from typing import Any
-
+from sealbench.guarantees import Cell, guarantee_name
 from sealbench.units import format_size
-
-Cell = dict[str, Any]  # As in attacks.json.
 
 
 class Matrix:
@@ -58,10 +55,6 @@ class Matrix:
 
     def _any_cell(self, design: str) -> Cell:
         return next(iter(self.rows[design].values()))
-
-
-def guarantee_name(guarantee: str) -> str:
-    return "rollback resistance" if guarantee == "rollback" else guarantee
 
 
 def _is_lesser_leak(cell: Cell) -> bool:

@@ -9,7 +9,8 @@ from rich.text import Text
 
 from sealbench.attack.result import AttackResult
 from sealbench.attack.story import list_blocks
-from sealbench.report.attack_matrix import Cell, Matrix, guarantee_name
+from sealbench.guarantees import Cell, guarantee_name
+from sealbench.report.attack_matrix import Matrix
 
 _STYLES = {"succeeded": "red", "detected": "green", "error": "bold magenta"}
 _SHORT = {"succeeded": "S", "detected": "D", "no-effect": "-", "error": "E", "n/a": "n"}
