@@ -81,7 +81,7 @@ if(NOT SEALBENCH_SANITIZE)
 endif()
 
 install(TARGETS sealbench-worker DESTINATION sealbench/bin)
-install(DIRECTORY attacks notebooks profiles DESTINATION sealbench REGEX "/(__pycache__|\\.[^/]*)$" EXCLUDE)
+install(DIRECTORY attacks claims notebooks profiles DESTINATION sealbench REGEX "/(__pycache__|\\.[^/]*)$" EXCLUDE)
 install(DIRECTORY workloads/suites DESTINATION sealbench)
 install(DIRECTORY workloads/fio/ DESTINATION sealbench/jobs)
 install(DIRECTORY workloads/recordings DESTINATION sealbench)
