@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
 BUILD_INPUTS := pyproject.toml CMakeLists.txt \
-	$(shell find attacks cmake designs enclave-common notebooks runtimes profiles workloads)
+	$(shell find attacks claims cmake designs enclave-common notebooks runtimes profiles workloads)
 CXX_FILES := $(shell find designs enclave-common runtimes tests -name '*.cc' -o -name '*.h')
 TEST_PACKAGES := gtest clang fio nbd
 
