@@ -56,8 +56,9 @@ class Image:
         return iter(sorted(self._blocks))
 
     def changed_since(self, earlier: "Image") -> list[int]:
-        now, then = self._blocks, earlier._blocks
-        return sorted(b for b in now.keys() | then.keys() if now.get(b) != then.get(b))
+        if self._blocks == earlier._blocks:  # The usual case, and far quicker to tell.
+            return []
+        return sorted({block for block, _ in self._blocks.items() ^ earlier._blocks.items()})
 
     def copy(self) -> "Image":
         return Image(dict(self._blocks), self.size)

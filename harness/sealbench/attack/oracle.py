@@ -85,6 +85,8 @@ class History:
     def never_written(self, read: Contents) -> list[int]:
         unexplained = {address: data for address, data in read.items() if data != ZEROS}
         for state in reversed(self.states):
+            if not unexplained:
+                break
             for address, (_, new) in state.changes.items():
                 if unexplained.get(address) == new:
                     del unexplained[address]

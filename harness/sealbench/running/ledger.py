@@ -3,13 +3,14 @@
 import threading
 import time
 from collections import defaultdict
+from itertools import chain
 
 from sealbench.plan import Planned
 from sealbench.run_folder import RunFolder
 from sealbench.running.record import Record, Row
 
-# Records are saved at once. Writing a large run's tables anew each time would cost more than it.
-_CHEAP_SECONDS = 0.1
+# Records are saved at once. Writing large tables anew each time would cost more than measuring.
+_FEW_CELLS = 10_000
 _MAX_SHARE_OF_TIME = 0.05
 
 
@@ -82,6 +83,6 @@ class Ledger:
                     tables[name] += [key | row for row in table]
             self._folder.save_tables(tables)
             self._folder.save_results(rows)
-            if (spent := time.monotonic() - started) > _CHEAP_SECONDS:
-                self._publish_after = started + spent / _MAX_SHARE_OF_TIME
+            if sum(map(len, chain(rows, *tables.values()))) > _FEW_CELLS:
+                self._publish_after = started + (time.monotonic() - started) / _MAX_SHARE_OF_TIME
             return rows
