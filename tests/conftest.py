@@ -1,12 +1,13 @@
+import itertools
 import json
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from fork_server import ForkServer
 from sealbench.catalog import catalog
 from sealbench.runtimes import RUNTIMES
 
@@ -15,19 +16,22 @@ ROOT = Path(__file__).parent.parent
 os.environ["XDG_CACHE_HOME"] = os.environ["XDG_DATA_HOME"] = str(ROOT / "build" / "user")
 
 
+@pytest.fixture(scope="session")
+def python():
+    """Runs a module or a script in a process of its own, as `ForkServer.run` does."""
+    # In turns, so that a repeated command has another hash seed, as it would have for a user.
+    with closing(ForkServer()) as one, closing(ForkServer()) as other:
+        servers = itertools.cycle([one, other])
+        yield lambda *arguments, **options: next(servers).run(arguments, **options)
+
+
 @pytest.fixture
-def cli(tmp_path):
+def cli(tmp_path, python):
     """Runs the command in a scratch folder and checks its exit status."""
 
     def run(*arguments, status=0, **options):
-        done = subprocess.run(
-            [sys.executable, "-m", "sealbench", *map(str, arguments)],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-            env=os.environ | {"COLUMNS": "200"},
-            **options,
-        )
+        env = os.environ | {"COLUMNS": "200"}
+        done = python("-m", "sealbench", *arguments, cwd=tmp_path, env=env, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done
