@@ -6,38 +6,53 @@ export PATH := $(BIN):$(PATH)
 BUILD_INPUTS := pyproject.toml CMakeLists.txt \
 	$(shell find attacks claims cmake designs enclave-common notebooks runtimes profiles workloads)
 CXX_FILES := $(shell find designs enclave-common runtimes tests -name '*.cc' -o -name '*.h')
-TEST_PACKAGES := gtest clang fio nbd
+BUILD_PACKAGES := compiler openssl ipsec-mb gtest clang nbd
+TEST_PACKAGES := fio
 
-.PHONY: demo install test test-build test-packages fuzz lint format clean
+.PHONY: demo install test test-cpp test-python test-build build-packages test-packages fuzz
+.PHONY: lint lint-quick tidy format clean
 
 demo: install
 	$(BIN)/sealbench run quick
 
 install: .venv/installed
 
-test: install test-build .venv/dev-tools
-	XDG_CACHE_HOME=build/user XDG_DATA_HOME=build/user $(BIN)/sealbench build
-	seq 0 3 | xargs -P 4 -I {} env GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX={} \
+test: test-cpp test-python
+
+# Nothing waits for this or for `tidy`, so with --jobs they take only what the rest leaves idle.
+test-cpp: test-build
+	seq 0 3 | nice -n 19 xargs -P 4 -I {} env GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX={} \
 		build/sanitized/sealbench-tests --gtest_brief=1
+
+test-python: install test-build test-packages .venv/dev-tools
+	XDG_CACHE_HOME=build/user XDG_DATA_HOME=build/user $(BIN)/sealbench build
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
-test-build: .venv/dependencies test-packages
+test-build: .venv/dependencies build-packages
 	MAKEFLAGS= scripts/test-build
 
-test-packages:
-	scripts/system-packages compiler openssl ipsec-mb $(TEST_PACKAGES)
+build-packages:
+	scripts/system-packages $(BUILD_PACKAGES)
+
+# After those, since a package manager does one thing at a time.
+test-packages: build-packages
+	scripts/system-packages $(TEST_PACKAGES)
 
 FUZZ_SECONDS ?= 600
 FUZZ_DESIGNS ?= $$($(BIN)/python -c 'from sealbench.catalog import catalog; print(*catalog().designs)')
 fuzz: install test-build
 	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_DESIGNS)
 
-lint: .venv/dev-tools test-packages
+lint: lint-quick tidy
+
+lint-quick: .venv/dev-tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
-	scripts/clang-tidy
+
+tidy: .venv/dev-tools build-packages
+	nice -n 19 scripts/clang-tidy
 
 format: .venv/dev-tools
 	$(BIN)/ruff check --fix-only .
