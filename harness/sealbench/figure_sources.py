@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from sealbench.errors import UsageError
+from sealbench.guarantees import Cell, Guarantees
 from sealbench.model.pricing import priced_rows
 from sealbench.results import (
     Folder,
@@ -29,7 +29,8 @@ _PRICE_LABELS = ("modelled_profile", "modelled_reason")
 class Sources:
     results: pd.DataFrame  # With no columns if there are only attacks.
     folders: dict[str, Path]  # By the name that the `run` column has.
-    attacks: list[dict[str, Any]]
+    attacks: list[Cell]  # Each with its `run`.
+    guarantees: Guarantees
 
     @property
     def designs(self) -> list[str]:
@@ -67,13 +68,14 @@ class Sources:
 def load_sources(runs: Folder | Sequence[Folder]) -> Sources:
     paths = distinct_folders([runs] if isinstance(runs, str | os.PathLike) else runs)
     folders = dict(zip(_short_names(paths), paths, strict=True))
+    guarantees = Guarantees.of_folders(*paths)
     tables, attacks = [], []
     for name, path in folders.items():
         cells = load_attacks(path) or []
-        attacks += cells
+        attacks += [cell | {"run": name} for cell in cells]
         if has_results(path) or not cells:
             tables.append(_rows(path, name))
-    return Sources(joined(tables) if tables else pd.DataFrame(), folders, attacks)
+    return Sources(joined(tables) if tables else pd.DataFrame(), folders, attacks, guarantees)
 
 
 def _rows(folder: Path, name: str) -> pd.DataFrame:
@@ -84,6 +86,12 @@ def _rows(folder: Path, name: str) -> pd.DataFrame:
     profile = next(filter(None, texts["modelled_profile"]), "")
     filled = {
         "run": name,
+        "comparison": [
+            comparison.removeprefix(f"{experiment}: ") if experiment else comparison
+            for comparison, experiment in zip(
+                run.results["comparison"], texts["experiment"], strict=True
+            )
+        ],
         "experiment": texts["experiment"].replace("", run.manifest["suite"]["name"]),
         "modelled_profile": texts["modelled_profile"].replace("", profile),
         "modelled_reason": texts["modelled_reason"],

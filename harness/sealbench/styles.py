@@ -21,7 +21,7 @@ class Style:
 # with its defaults, and the others are published variants.
 _FIXED = {
     "plain": Style("#F2F2F2", "h", "", ":"),
-    "crypt": Style("#8C8C8C", "s", "", "--"),
+    "crypt": Style("#7A7A7A", "s", "", "--"),
     "aead": Style("#F0E442", "p", "....", "-."),
     "mht-inplace": Style("#D55E00", "^", "/////", "-"),
     "mht-inplace:commit=flush": Style("#F2B488", "v", "-----", "--"),
@@ -57,7 +57,7 @@ def design_styles(groups: Iterable[Iterable[str]]) -> dict[str, Style]:
     styles: dict[str, Style] = {}
     for spec in sorted(rivals, key=lambda spec: (spec not in _FIXED, spec.count("="), spec)):
         taken = [styles[rival] for rival in rivals[spec] if rival in styles]
-        styles[spec] = _FIXED.get(spec) or distinct(_nearest(spec), taken)
+        styles[spec] = _FIXED.get(spec) or distinct(own_style(spec), taken)
     return styles
 
 
@@ -76,7 +76,8 @@ def distinct(style: Style, taken: Sequence[Style]) -> Style:
     )
 
 
-def _nearest(spec: str) -> Style:
+def own_style(spec: str) -> Style:
+    """The one that it has where it meets no other."""
     name, _, options = spec.partition(":")
     variants = (f"{name}:{option}" for option in options.split(","))
     if known := next((key for key in (*variants, name) if key in _FIXED), None):

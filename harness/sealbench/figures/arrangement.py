@@ -1,6 +1,5 @@
 """Giving each point a place of its own: a panel, a position along x, and a series."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,7 +9,7 @@ from sealbench.columns import SHARED_SETUP
 from sealbench.errors import UsageError
 from sealbench.figures.naming import Names
 from sealbench.figures.points import PROFILE, UNOBSERVED, Folded
-from sealbench.styles import Style, distinct
+from sealbench.styles import Style, distinct, own_style
 
 _MAX_SERIES = 40
 _DATA = (
@@ -46,11 +45,12 @@ def arrange(
         if column != x and not all(column in split for split in splits)
         if _needs_naming(everything, column)
     ]
-    series = _series(everything, beside, names)
+    series = names.series(everything[["entrant", *beside]].itertuples(index=False, name=None))
+    if len(series) > _MAX_SERIES:
+        raise UsageError(f"{len(series)} designs do not fit one figure, which takes {_MAX_SERIES}")
     looks: dict[str, Style] = {}
     for key, label in series.items():
-        spec = everything.loc[everything["entrant"] == key[0], "design"].iloc[0]
-        looks[label] = distinct(styles.get(key[0]) or styles[spec], list(looks.values()))
+        looks[label] = distinct(styles.get(key[0]) or own_style(key[0]), list(looks.values()))
     placed = []
     for one, points, split in zip(quantities, tables, splits, strict=True):
         ranks = {column: pd.factorize(points[column], use_na_sentinel=False)[0] for column in split}
@@ -97,7 +97,7 @@ def _without_options(points: pd.DataFrame, columns: Sequence[str]) -> pd.DataFra
 def _observed(points: pd.DataFrame, x: str) -> pd.DataFrame:
     """Without the workloads that have no such figure, as reads have no write amplification."""
     unobserved = points["problem"] == UNOBSERVED
-    contests = [points[name] for name in dict.fromkeys(("run", "comparison", x))]
+    contests = [points[name] for name in dict.fromkeys(("run", "experiment", "comparison", x))]
     return points[~unobserved.groupby(contests, dropna=False).transform("all")]
 
 
@@ -133,18 +133,3 @@ def _needs_naming(points: pd.DataFrame, column: str) -> bool:
     if column == "runtime":
         return points[column].nunique() > 1
     return bool((points.groupby(["entrant", "runtime"])[column].nunique() > 1).any())
-
-
-def _series(points: pd.DataFrame, beside: list[str], names: Names) -> dict[tuple[str, ...], str]:
-    keys = list(dict.fromkeys(points[["entrant", *beside]].itertuples(index=False, name=None)))
-    if len(keys) > _MAX_SERIES:
-        raise UsageError(f"{len(keys)} designs do not fit one figure, which takes {_MAX_SERIES}")
-    labels = [
-        names.design(spec) + "".join(f" [{names.text(text)}]" for text in rest)
-        for spec, *rest in keys
-    ]
-    uses = Counter(labels)
-    return {
-        key: label if uses[label] == 1 else f"{label} #{labels[:index].count(label) + 1}"
-        for index, (key, label) in enumerate(zip(keys, labels, strict=True))
-    }

@@ -26,7 +26,7 @@ TEXT, SMALL = 8, 7
 INK = "#1A1A1A"
 _WIDTHS = {1: 3.33, 2: 7.0}
 _MARGIN = 0.03
-_LEADING = 1.15
+_LEADING = 1.1
 _HANDLE_EMS, _HANDLE_GAP_EMS, _COLUMN_GAP_EMS, _LEGEND_ROW_EMS = 2.2, 0.5, 1.2, 1.5
 # Both come with matplotlib. The first matches Times, and the second has more scripts.
 _FONTS = ["STIXGeneral", "DejaVu Sans"]
@@ -110,7 +110,8 @@ def canvas(
 def lay_out(figure: Figure) -> None:
     """Once and for all: saving would do it again for each format, and that is most of the time."""
     for text in figure.findobj(Text):
-        text.set_linespacing(_LEADING)  # The font's own leaves room for mathematics.
+        if "\n" in text.get_text():
+            text.set_linespacing(_LEADING)  # The font's own leaves room for mathematics.
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)

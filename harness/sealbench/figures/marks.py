@@ -20,6 +20,7 @@ from sealbench.styles import Style
 
 GAP = "\N{MULTIPLICATION SIGN}"
 VALUE_TEXT = 6
+ERROR_BAR: dict[str, Any] = {"fmt": "none", "elinewidth": 0.7, "capsize": 1.3, "capthick": 0.7}
 
 _GROUP_WIDTH = 0.84
 _MAX_BAR_INCHES = 0.3
@@ -64,13 +65,13 @@ def value_limits(points: pd.DataFrame, log: bool, headroom: float) -> tuple[floa
     return min(least * 1.05, 0), max(most, 0) / (1 - headroom) or 1
 
 
-def set_ticks(axis: Axis, log: bool, limits: tuple[float, float]) -> None:
+def set_ticks(axis: Axis, log: bool, limits: tuple[float, float], most: int = 6) -> None:
     if log:
-        steps = (1, 2, 5) if limits[1] / limits[0] < 100 else (1,)
-        axis.set_major_locator(LogLocator(subs=steps, numticks=8))
+        steps = (1, 2, 5) if limits[1] / limits[0] < 10 ** (most / 3) else (1,)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=most + 2))
         axis.set_minor_locator(NullLocator())
     else:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_locator(MaxNLocator(most - 1, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 
 
@@ -168,8 +169,7 @@ def _widest_value(points: pd.DataFrame) -> float:
 def _error_bars(axes: Axes, points: pd.DataFrame, colour: Any) -> None:
     if len(bounded := points.dropna(subset="low")):
         reach = [bounded["value"] - bounded["low"], bounded["high"] - bounded["value"]]
-        look = {"ecolor": colour, "elinewidth": 0.7, "capsize": 1.3, "capthick": 0.7}
-        axes.errorbar(bounded["at"], bounded["value"], np.abs(reach), fmt="none", **look)
+        axes.errorbar(bounded["at"], bounded["value"], np.abs(reach), ecolor=colour, **ERROR_BAR)
 
 
 def _gap(axes: Axes, at: float, colour: Any, shift: tuple[float, float]) -> None:

@@ -1,6 +1,7 @@
 """What designs, workloads and the points of a sweep are called in a figure or a table."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from numbers import Real
 
@@ -42,6 +43,19 @@ class Names:
         if spec not in self._labels and name in self._labels:
             return printable(f"{self._labels[name]} ({options})")
         return self.text(spec)
+
+    def series(self, keys: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+        """A label of its own for each key: a spec, then whatever else tells it from the others."""
+        found, seen = {}, Counter[str]()
+        labels = {
+            (spec, *rest): self.design(spec) + "".join(f" [{self.text(t)}]" for t in rest if t)
+            for spec, *rest in keys
+        }
+        uses = Counter(labels.values())
+        for key, label in labels.items():
+            seen[label] += 1
+            found[key] = label + f" #{seen[label]}" * (uses[label] > 1)
+        return found
 
     def quantity(self, folded: Folded) -> str:
         return name_of(folded.quantity, folded.baseline and self.design(folded.baseline))

@@ -1,34 +1,43 @@
 """What a notebook calls."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from sealbench.attack.oracle import GUARANTEES
 from sealbench.errors import UsageError
 from sealbench.figure_sources import load_sources
 from sealbench.figures import marks, output
 from sealbench.figures.arrangement import Arranged, arrange, as_data
+from sealbench.figures.attack_grid import attack_figure, attack_notes, attack_table, verdicts
 from sealbench.figures.canvas import canvas, styled
 from sealbench.figures.charts import chart
+from sealbench.figures.crash_table import CRASH_NOTE, crash_table
+from sealbench.figures.frontier import checks_of, frontier_figure, frontier_notes, with_frontier
 from sealbench.figures.naming import Names
 from sealbench.figures.notes import notes_of
 from sealbench.figures.parts import parts_of, swept_axis
 from sealbench.figures.points import PERCENTILE, by_percentile, fold
 from sealbench.figures.quantities import (
     Quantities,
+    Quantity,
     absent,
     as_quantities,
     kind_of_quantity,
 )
 from sealbench.figures.tables import points_table
+from sealbench.guarantees import PROPERTIES
 from sealbench.report.formats import MISSING
 from sealbench.results import Folder
-from sealbench.styles import design_styles
+from sealbench.styles import design_styles, own_style
+
+_NAMING = ("run", "experiment", "comparison", "workload", "design", "runtime")
 
 Adjust = Callable[[Figure], object]
 Columns = str | Sequence[str]
@@ -70,7 +79,7 @@ class Paper:
         """
         rows = self._sources.results
         if rows.empty:
-            rows = pd.DataFrame(columns=["experiment", "workload", "design", "runtime"], dtype=str)
+            rows = pd.DataFrame(columns=_NAMING, dtype=str)
         for name in experiments:
             if (rows["experiment"] == name).any():
                 output.announce({"experiment": name}, {})
@@ -155,6 +164,68 @@ class Paper:
             table = points_table(arranged, self._names)
             output.save_table(self._output, name, table, notes, as_data(arranged, self._names))
 
+    def guarantees(
+        self,
+        name: str,
+        rows: pd.DataFrame,
+        y: str | Quantity = "modelled_mb_s",
+        checks: Sequence[str] = GUARANTEES,
+        *,
+        adjust: Adjust | None = None,
+    ) -> None:
+        """Each design's checks beside its cost, with a star on those that nothing beats.
+
+        `checks` are guarantees or attacks. More is better if `y` is a throughput, and else less.
+        """
+        if not (arranged := self._arranged(name, rows, [y], "comparison", ())):
+            return
+        (cost,), known = arranged.quantities, self._sources.guarantees
+        outcomes = checks_of(known, cost.points["design_resolved"].unique(), checks)
+        if unknown := [check for check in checks if check not in (*PROPERTIES, *known.attacks)]:
+            raise UsageError(f"{unknown[0]!r} is no guarantee, and no attack that was run")
+        if not any(outcomes.values()):
+            output.no_data(f"No data for {name}: add a folder from `sealbench attack`.")
+            return
+        points = with_frontier(cost.points, cost.quantity.column, outcomes)
+        arranged = replace(arranged, quantities=[replace(cost, points=points)])
+        notes = frontier_notes(points) * self._with_notes
+        notes += self._notes(arranged, "error bars", marks.GAP)
+        with styled():
+            figure = frontier_figure(arranged, self._names, notes)
+            self._save(name, figure, as_data(arranged, self._names), adjust)
+
+    def attacks(
+        self,
+        name: str,
+        attacks: Sequence[str] | None = None,
+        designs: Iterable[str] | None = None,
+        *,
+        columns: int | None = None,
+        adjust: Adjust | None = None,
+    ) -> None:
+        """The verdicts of those attacks on those designs, or of all, as a figure and a table."""
+        output.check_name(name)
+        wanted = set(self._sources.designs if designs is None else designs)
+        cells = [cell for cell in self._sources.attacks if cell["design"] in wanted]
+        if not (cells := [cell for cell in cells if attacks is None or cell["attack"] in attacks]):
+            output.no_data(f"No data for {name}, which `sealbench attack` makes.")
+            return
+        data = verdicts(cells, self._names)
+        notes = attack_notes(data) * self._with_notes
+        with styled():
+            self._save(name, attack_figure(data, self._names, columns, notes), data, adjust)
+        table, key = attack_table(data, self._names)
+        output.save_table(self._output, name, table, [key, *notes], data)
+
+    def crashes(self, name: str) -> None:
+        """A table of what each design held after power cuts."""
+        output.check_name(name)
+        if explorations := self._sources.guarantees.explorations:
+            table, data = crash_table(explorations, self._names)
+            output.save_table(self._output, name, table, [CRASH_NOTE] * self._with_notes, data)
+        else:
+            output.no_data(f"No data for {name}, which a suite with `crash_states` makes.")
+
     @contextmanager
     def figure(
         self,
@@ -177,7 +248,7 @@ class Paper:
 
     def style(self, design: str, bars: bool = False) -> dict[str, Any]:
         """The keywords with which matplotlib's `plot`, or its `bar`, draws a design."""
-        style = self._styles.get(design) or design_styles([[design]])[design]
+        style = self._styles.get(design) or own_style(design)
         look = marks.bar_look(style) if bars else marks.line_look(style)
         return look | {"label": self._names.design(design)}
 

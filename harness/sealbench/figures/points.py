@@ -18,8 +18,8 @@ from sealbench.statistics import Estimate
 PROFILE = "modelled_profile"
 UNOBSERVED = "not observed"
 PERCENTILE = "percentile"
-_CONTEST = ("run", "experiment", "comparison", PROFILE, PERCENTILE)  # A ratio stays within one.
-_IDENTITY = (*_CONTEST, "design", "runtime")
+CONTEST = ("run", "experiment", "comparison", PROFILE, PERCENTILE)  # A ratio stays within one.
+_IDENTITY = (*CONTEST, "design", "runtime")
 _SETUP = ("workload", "design_resolved", "anchored", "caveat", "scale", *SHARED_SETUP)
 _TIMED = ("latency", "read", "write", "flush", "trim", "service")
 _OUTCOME = ("repetition", "status", "reason", "modelled_reason", "measurement_id")

@@ -1,0 +1,45 @@
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+
+# Each is special to LaTeX, mathtext, a spreadsheet, XML or matplotlib's legend.
+HOSTILE = [
+    r"=1+$\frac{a}$ 100% & #_^~",
+    r"[x] \input{/none} \end{tabular}",
+    '_<b>"é--ü" ?` 漢字 µ|',
+    "*}\n{",
+]
+
+
+def points(folder, name):
+    return pd.read_csv(folder / f"{name}.csv", dtype={"problem": str, "panel": str}).fillna(
+        {"problem": "", "panel": ""}
+    )
+
+
+def needs(*programs):
+    if missing := [name for name in programs if not shutil.which(name)]:
+        pytest.skip(f"needs {missing[0]} (Debian: texlive-latex-base, texlive-latex-recommended)")
+
+
+def compile_document(folder):
+    """With every figure and table in the folder. Returns pdfLaTeX's log."""
+    needs("pdflatex")
+    parts = [rf"\input{{{path.name}}}" for path in sorted(folder.glob("*.tex"))]
+    parts += [rf"\noindent\includegraphics{{{path.name}}}" for path in sorted(folder.glob("*.pdf"))]
+    body = "\n\n".join(parts)
+    (folder / "paper.ltx").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\textwidth=7.01in"
+        rf"\begin{{document}}{body}\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "paper.ltx"],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    assert done.returncode == 0, done.stdout[-2000:]
+    return (folder / "paper.log").read_text(errors="replace")

@@ -1,0 +1,89 @@
+"""`sealbench figures`: the built-in notebooks on the reference run, and a user's on any."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from figure_support import points
+from nbformat.v4 import new_code_cell, new_notebook
+
+ROOT = Path(__file__).parent.parent
+OLD_RUN = ROOT / "tests/stored/run-v1"
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+def write_notebook(path, *sources, tags=("parameters",)):
+    first = new_code_cell("runs = output = baseline = None; labels = {'plain': 'Mine'}")
+    first.metadata.tags = list(tags)
+    nbformat.write(new_notebook(cells=[first, *map(new_code_cell, sources)]), path)
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_committed_without_outputs(path):
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+
+
+def test_any_run_gets_figures_and_is_told_what_it_lacks(call, tmp_path):
+    call("bench", "--size", "64KiB", "--host", "memory", "--design", "mht-inplace:cache=64KiB",
+         "--design", "aead", "-o", "run")  # fmt: skip
+    (tmp_path / "run/figures").mkdir()
+    (tmp_path / "run/figures/stale.pdf").touch()
+    label = "mht-inplace:cache=64KiB=Ours, n=1"
+    said = call("figures", "run", "--label", label, "--baseline", "aead").out
+    assert "No data for aging, which `sealbench run aging` makes" in said
+    assert "not made just now: stale" in said
+    assert list(points(tmp_path / "run/figures", "bench-measured")["series"]) == [
+        "Ours, n=1",
+        "aead",
+    ]
+    assert "relative to aead" in (tmp_path / "run/figures/bench-table.tex").read_text()
+
+
+def test_a_failing_cell_is_reported_and_the_rest_goes_on(call, tmp_path):
+    start = "from sealbench.figures import Paper; paper = Paper(runs, output, labels=labels)"
+    table = "paper.table('mine', paper.rows(), 'host_write_bytes'); print('drawn')"
+    write_notebook(tmp_path / "dies.ipynb", "import os; os._exit(1)", "print('never')")
+    write_notebook(
+        tmp_path / "mine.ipynb", start, "x = 1 / 0", "x", "paper.table('/', 0, 0)", table
+    )
+    flags = "--notebook", "dies.ipynb", "--notebook", "mine.ipynb", "-o", "out", "--json"
+    said = call("figures", OLD_RUN, *flags, status=1)
+    dies, mine = json.loads(said.out)
+    assert dies["failures"] == ["cell 2 (import os; os._exit(1)): the kernel died"]
+    assert mine["failures"][0] == "cell 3 (x = 1 / 0): ZeroDivisionError: division by zero"
+    assert "cell 5 (paper.table('/', 0, 0)): '/' cannot name" in mine["failures"][1]
+    assert mine["files"] == ["mine.tex", "mine.csv"]
+    assert "Mine" in set(points(tmp_path / "out", "mine")["series"])
+    assert "drawn" in said.err
+    assert not re.search("Traceback|never", said.err)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere"], "nowhere is not a run folder"),
+        (["run", "run"], "given twice"),
+        (["run", "--baseline", "nobody"], "the baseline 'nobody' was not run"),
+        (["run", "--label", "plian=x"], "did you mean plain?"),
+        (["run", "--label", "plain"], "--label takes NAME=TEXT"),
+        (["run", "--notebook", "overveiw"], "did you mean overview?"),
+        (["run", "--notebook", "absent.ipynb"], "cannot read absent.ipynb"),
+        (["run", "--notebook", "junk.ipynb"], "junk.ipynb is not a Jupyter notebook"),
+        (["run", "--notebook", "untagged.ipynb"], "no cell with the tag 'parameters'"),
+        (["run", "-o", "junk.ipynb"], "cannot use the output folder"),
+        (["attack"], "the attack matrix in attack is damaged"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_runs(call, tmp_path, arguments, message):
+    shutil.copytree(OLD_RUN, tmp_path / "run")
+    (tmp_path / "junk.ipynb").write_text("[1]")
+    (tmp_path / "attack").mkdir()
+    (tmp_path / "attack/attacks.json").write_text('{"schema_version": 1, "cells": [{}]}')
+    write_notebook(tmp_path / "untagged.ipynb", tags=())
+    assert message in call("figures", *arguments, status=2).err
+    assert not (tmp_path / "run/figures").exists()
