@@ -35,7 +35,7 @@ def test_any_run_gets_figures_and_is_told_what_it_lacks(call, tmp_path):
     (tmp_path / "run/figures/stale.pdf").touch()
     label = "mht-inplace:cache=64KiB=Ours, n=1"
     said = call("figures", "run", "--label", label, "--baseline", "aead").out
-    assert "No data for aging, which `sealbench run aging` makes" in said
+    assert re.search("No data for .*sworndisk-fig6.*: `sealbench run sworndisk` makes it", said)
     assert "not made just now: stale" in said
     assert list(points(tmp_path / "run/figures", "bench-measured")["series"]) == [
         "Ours, n=1",

@@ -92,7 +92,11 @@ def _notebook(name: str, built_in: Mapping[str, Notebook]) -> Notebook:
 
 def _told(console: Console, notebook: Notebook, done: Execution) -> Made:
     files = list(dict.fromkeys(name for event in done.events for name in event.get("files", ())))
-    no_data = list(dict.fromkeys(event["no_data"] for event in done.events if "no_data" in event))
+    lacking: dict[str, list[str]] = {}
+    for event in done.events:
+        if "no_data" in event:
+            lacking.setdefault(event["reason"], []).append(event["no_data"])
+    no_data = [f"No data for {', '.join(names)}: {why}." for why, names in lacking.items()]
     figures = [Path(name).stem for name in files if name.endswith(".pdf")]
     tables = [name for name in files if name.endswith(".tex")]
     summary = ", ".join(figures + tables) or ("failed" if done.failures else "nothing to draw")

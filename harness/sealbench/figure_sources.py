@@ -1,6 +1,7 @@
 """The run folders that figures are made from. The command checks them before any notebook runs."""
 
 import os
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ from sealbench.results import (
     load_modelled,
     load_run,
 )
+from sealbench.specs import closest, split_spec
+from sealbench.suite import builtin_suites
 
 # The type of the outputs in which a notebook's `Paper` says what it has done.
 EVENT_TYPE = "application/vnd.sealbench.event+json"
@@ -39,15 +42,15 @@ class Sources:
 
     @property
     def names(self) -> list[str]:
-        """All that can be given a label."""
+        """What figures show, and so can be given a label."""
         columns = ("workload", "comparison", "experiment", "runtime", "run", "modelled_profile")
         shown = (self.results[name].unique() for name in columns if name in self.results)
-        families = (design.partition(":")[0] for design in self.designs)
+        families = (split_spec(design)[0] for design in self.designs)
         others = (name for names in shown for name in names if name)
         return list(dict.fromkeys([*self.designs, *families, *others]))
 
     def check_baseline(self, baseline: str | None) -> None:
-        if baseline is not None and baseline not in self.designs:
+        if baseline is not None and not closest(baseline, self.designs):
             choices = ", ".join(self.designs)
             raise UsageError(f"the baseline {baseline!r} was not run; choose from {choices}")
 
@@ -76,6 +79,14 @@ def load_sources(runs: Folder | Sequence[Folder]) -> Sources:
         if has_results(path) or not cells:
             tables.append(_rows(path, name))
     return Sources(joined(tables) if tables else pd.DataFrame(), folders, attacks, guarantees)
+
+
+def how_to_make(experiment: str) -> str:
+    for name, path in builtin_suites().items():
+        suite = tomllib.loads(path.read_text(encoding="utf-8"))
+        if any(one.get("experiment") == experiment for one in suite.get("workloads", ())):
+            return f"`sealbench run {name}` makes it"
+    return "the runs have no experiment of that name"
 
 
 def _rows(folder: Path, name: str) -> pd.DataFrame:

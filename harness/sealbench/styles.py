@@ -8,6 +8,8 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from sealbench.specs import split_spec
+
 
 @dataclass(frozen=True)
 class Style:
@@ -78,12 +80,17 @@ def distinct(style: Style, taken: Sequence[Style]) -> Style:
 
 def own_style(spec: str) -> Style:
     """The one that it has where it meets no other."""
-    name, _, options = spec.partition(":")
-    variants = (f"{name}:{option}" for option in options.split(","))
+    name, options = split_spec(spec)
+    variants = (f"{name}:{option}" for option in options)
     if known := next((key for key in (*variants, name) if key in _FIXED), None):
         return _FIXED[known]
     number = zlib.crc32(name.encode(errors="replace"))
     return Style(_OTHER_COLOURS[number % len(_OTHER_COLOURS)], "d", _HATCHES[number % 4], "-")
+
+
+def is_variant(name: str, option: str) -> bool:
+    """Whether KEY=VALUE makes another design of it, and does not merely tune it."""
+    return f"{name}:{option}" in _FIXED or option.startswith("anchor=")
 
 
 def _free(choices: Sequence[str], used: set[str], turn: int) -> str:

@@ -77,11 +77,14 @@ def figures(
 
 def _label(pair: str, names: list[str]) -> tuple[str, str]:
     """A spec has equals signs of its own, so the longest name that the runs have is taken."""
+    from sealbench.specs import closest
     from sealbench.suite_errors import suggestion
 
-    if name := max((name for name in names if pair.startswith(f"{name}=")), key=len, default=""):
-        return name, pair[len(name) + 1 :]
-    typed, is_pair, _ = pair.rpartition("=")
-    if not is_pair:
+    typed = [pair[:place] for place, character in enumerate(pair) if character == "="]
+    if not typed:
         raise UsageError(f"--label takes NAME=TEXT, such as log-structured=Ours, not {pair!r}")
-    raise UsageError(f"--label: the runs have nothing called {typed!r}{suggestion(typed, names)}")
+    for name in reversed(typed):
+        if name in names or closest(name, names):
+            return name, pair[len(name) + 1 :]
+    hint = suggestion(typed[-1], names)
+    raise UsageError(f"--label: the runs have nothing called {typed[-1]!r}{hint}")

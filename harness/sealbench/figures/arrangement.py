@@ -9,6 +9,7 @@ from sealbench.columns import SHARED_SETUP
 from sealbench.errors import UsageError
 from sealbench.figures.naming import Names
 from sealbench.figures.points import PROFILE, UNOBSERVED, Folded
+from sealbench.specs import join_spec, split_spec
 from sealbench.styles import Style, distinct, own_style
 
 _MAX_SERIES = 40
@@ -24,6 +25,7 @@ class Arranged:
 
     quantities: list[Folded]
     x: str
+    names: Names
     styles: dict[str, Style]  # By series, in the order of the legend.
 
 
@@ -36,9 +38,9 @@ def arrange(
 ) -> Arranged:
     tables = [_without_options(one.points, [x, *panels]) for one in quantities]
     tables = [_observed(points, x) for points in tables]
-    names = names.among_profiles(pd.concat(tables)[PROFILE].unique())
-    splits = [_panel_columns(points, x, panels) for points in tables]
     everything = pd.concat(tables)
+    names = names.among(everything["entrant"], everything[PROFILE].unique())
+    splits = [_panel_columns(points, x, panels) for points in tables]
     beside = [
         column
         for column in ("runtime", "run")
@@ -68,13 +70,15 @@ def arrange(
                 "one label, or the rows differ in something that x and panels do not name"
             )
         placed.append(replace(one, points=points))
-    return Arranged(placed, x, looks)
+    return Arranged(placed, x, names, looks)
 
 
-def as_data(arranged: Arranged, names: Names) -> pd.DataFrame:
+def as_data(arranged: Arranged) -> pd.DataFrame:
     """What a figure's CSV holds: a row for each point, with the set-up that it came from."""
     tables = [
-        one.points.assign(quantity=names.quantity(one), kind=one.kind, column=one.quantity.column)
+        one.points.assign(
+            quantity=arranged.names.quantity(one), kind=one.kind, column=one.quantity.column
+        )
         for one in arranged.quantities
     ]
     data = pd.concat(tables, ignore_index=True).drop(columns="entrant")
@@ -87,9 +91,8 @@ def _without_options(points: pd.DataFrame, columns: Sequence[str]) -> pd.DataFra
     shown = {column.removeprefix("sweep_") for column in columns}
 
     def entrant(spec: str) -> str:
-        name, _, options = spec.partition(":")
-        kept = [pair for pair in options.split(",") if pair and pair.partition("=")[0] not in shown]
-        return f"{name}:{','.join(kept)}" if kept else name
+        name, options = split_spec(spec)
+        return join_spec(name, (pair for pair in options if pair.partition("=")[0] not in shown))
 
     return points.assign(entrant=points["design"].map(entrant))
 

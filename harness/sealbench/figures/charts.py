@@ -34,13 +34,12 @@ class _Panel:
     points: pd.DataFrame
 
 
-def chart(
-    arranged: Arranged, as_bars: bool, columns: int | None, names: Names, notes: Sequence[str]
-) -> Figure:
+def chart(arranged: Arranged, as_bars: bool, columns: int | None, notes: Sequence[str]) -> Figure:
     panels = [
         _Panel(folded, str(title), points)
         for folded in arranged.quantities
         for title, points in folded.points.groupby("panel", sort=False)
+        if points["value"].notna().any()  # The notes tell of one that is wholly missing.
     ]
     most = max(len(panel.points) for panel in panels) if as_bars else 0
     if len(panels) > _MAX_PANELS or most > _MAX_BARS:
@@ -72,7 +71,7 @@ def chart(
     for index, (panel, width) in enumerate(zip(panels, widths, strict=False)):
         axes = figure.add_subplot(grid[index])
         starts = index % across == 0 or panels[index - 1].folded is not panel.folded
-        _value_axis(axes, panel.folded, names, 0.2 if with_values else 0.07, starts)
+        _value_axis(axes, panel.folded, arranged.names, 0.2 if with_values else 0.07, starts)
         if as_bars:
             marks.draw_bars(axes, panel.points, arranged.styles, width, with_values)
         else:

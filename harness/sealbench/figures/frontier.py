@@ -15,7 +15,6 @@ from sealbench.errors import UsageError
 from sealbench.figures import marks
 from sealbench.figures.arrangement import Arranged
 from sealbench.figures.canvas import INK, SMALL, canvas, text_width, width_of, wrapped
-from sealbench.figures.naming import Names
 from sealbench.figures.points import CONTEST
 from sealbench.guarantees import Guarantees
 from sealbench.report.formats import format_number
@@ -90,9 +89,9 @@ def frontier_notes(points: pd.DataFrame) -> list[str]:
     ]
 
 
-def frontier_figure(arranged: Arranged, names: Names, notes: Sequence[str]) -> Figure:
+def frontier_figure(arranged: Arranged, notes: Sequence[str]) -> Figure:
     """The checks, and beside them the cost on each workload. The cheapest design is on top."""
-    (folded,) = arranged.quantities
+    (folded,), names = arranged.quantities, arranged.names
     points = folded.points
     panels = list(points.groupby(["panel", "position"], sort=False))
     if len(panels) > _MAX_PANELS:

@@ -11,6 +11,8 @@ from sealbench.errors import UsageError
 from sealbench.figures.points import PROFILE, Folded
 from sealbench.figures.quantities import name_of, name_of_setting
 from sealbench.report.formats import MISSING
+from sealbench.specs import covers, join_spec, split_spec
+from sealbench.styles import is_variant
 from sealbench.units import format_size
 
 _LABEL_CHARACTERS = 72
@@ -27,22 +29,47 @@ class Names:
         ):
             raise UsageError('labels is a dictionary of text, such as {"log-structured": "Ours"}')
         self._labels = dict(labels)
+        self._specs: list[str] = []
+        self._shared: dict[str, list[str]] = {}  # By design: the options that `key` gives.
 
-    def among_profiles(self, profiles: Iterable[str]) -> "Names":
-        """Each is then called by the sections in which they differ. The notes have the rest."""
+    def among(self, specs: Iterable[str], profiles: Iterable[str] = ()) -> "Names":
+        """For one figure, where designs and profiles go by what tells them from the others."""
         sections = {profile: profile.split("+") for profile in profiles if profile}
-        short = {
-            profile: "+".join(s for s in own if not all(s in other for other in sections.values()))
-            for profile, own in sections.items()
-        }
-        return Names({profile: name for profile, name in short.items() if name} | self._labels)
+        common = _common(sections.values())
+        short = {p: "+".join(s for s in own if s not in common) for p, own in sections.items()}
+        names = Names({profile: name for profile, name in short.items() if name} | self._labels)
+        names._specs = list(dict.fromkeys(specs))
+        for family in dict.fromkeys(name for name, _ in map(split_spec, names._specs)):
+            members = [spec for spec in names._specs if covers(family, spec)]
+            options = _common(self._unlabelled(spec)[1] for spec in members)
+            names._shared[family] = [pair for pair in options if not is_variant(family, pair)]
+        return names
 
     def design(self, spec: str) -> str:
-        """A label for a bare name serves its variants too, with their options beside it."""
-        name, _, options = spec.partition(":")
-        if spec not in self._labels and name in self._labels:
-            return printable(f"{self._labels[name]} ({options})")
-        return self.text(spec)
+        """A label serves every spec that adds options to its own, and those stand beside it."""
+        name, (labelled, options) = split_spec(spec)[0], self._unlabelled(spec)
+        shown = [pair for pair in options if pair not in self._shared.get(name, ())]
+        if labelled is None:
+            return printable(join_spec(name, shown))
+        return printable(self._labels[labelled] + f" ({', '.join(shown)})" * bool(shown))
+
+    def key(self) -> list[str]:
+        """A sentence, unless the names in the figure are the specs."""
+        used = dict.fromkeys(self._unlabelled(spec)[0] for spec in self._specs)
+        facts = [f"{self.text(spec)} is {printable(spec)}" for spec in used if spec is not None]
+        facts += [
+            f"{printable(family)} has {', '.join(map(printable, options))}"
+            for family, options in self._shared.items()
+            if options
+        ]
+        return [f"Here {'; '.join(facts)}."] * bool(facts)
+
+    def _unlabelled(self, spec: str) -> tuple[str | None, list[str]]:
+        """The most specific spec with a label that covers it, and the options that it leaves."""
+        found = (general for general in self._labels if covers(general, spec))
+        labelled = max(found, key=lambda general: len(split_spec(general)[1]), default=None)
+        named = split_spec(labelled or "")[1]
+        return labelled, [pair for pair in split_spec(spec)[1] if pair not in named]
 
     def series(self, keys: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
         """A label of its own for each key: a spec, then whatever else tells it from the others."""
@@ -72,6 +99,8 @@ class Names:
             if is_size(column):
                 return re.sub("(?=[A-Z]i?B|(?<=[0-9])B)", " ", format_size(float(value)), count=1)
             return f"{float(value):g}"
+        if match := re.fullmatch(r"(\d+)writes", str(value)):
+            return f"{match[1]} write{'s' * (match[1] != '1')}"
         return self.text(str(value))
 
     def setting(self, column: str, value: object) -> str:
@@ -80,6 +109,11 @@ class Names:
         if column in _SELF_EXPLAINING or not (column.startswith("sweep_") or is_size(column)):
             return shown
         return f"{name_of_setting(column).lower()} {shown}"
+
+
+def _common(lists: Iterable[list[str]]) -> list[str]:
+    first, *others = list(lists) or [[]]
+    return [item for item in first if all(item in other for other in others)]
 
 
 def is_size(column: str) -> bool:

@@ -1,11 +1,12 @@
 """The small print of a figure or a table: what kind of numbers it has, and which are missing."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import pandas as pd
 
+from sealbench.figures.arrangement import Arranged
 from sealbench.figures.naming import Names, printable
-from sealbench.figures.points import PROFILE, Folded
+from sealbench.figures.points import PROFILE
 from sealbench.report.formats import format_confidence
 from sealbench.runtimes import RUNTIMES
 from sealbench.statistics import MIN_REPETITIONS
@@ -15,9 +16,9 @@ _PROBLEMS_SHOWN = 3
 _PROBLEM_CHARACTERS = 130
 
 
-def notes_of(quantities: Sequence[Folded], names: Names, intervals: str, gap: str) -> list[str]:
+def notes_of(arranged: Arranged, intervals: str, gap: str) -> list[str]:
     """`intervals` is what shows them, and `gap` the sign for a missing value."""
-    everything = pd.concat([one.points.assign(kind=one.kind) for one in quantities])
+    everything = pd.concat([one.points.assign(kind=one.kind) for one in arranged.quantities])
     shown = everything[everything["value"].notna()]
     notes = []
     if len(measured := shown[shown["kind"] == "measured"]):
@@ -26,7 +27,8 @@ def notes_of(quantities: Sequence[Folded], names: Names, intervals: str, gap: st
         notes.append(f"Modelled, not measured: {_listed(modelled[PROFILE])}.")
     if (shown["kind"] == "counted").any():
         notes.append("Counted values are exact.")
-    return notes + _conditions(shown, names) + _problems(everything, gap)
+    notes += arranged.names.key()
+    return notes + _conditions(shown, arranged.names) + _problems(everything, gap)
 
 
 def _measured(points: pd.DataFrame, intervals: str) -> list[str]:

@@ -60,9 +60,10 @@ def save_table(folder: Path, name: str, table: Table, notes: list[str], data: pd
     announce({"files": list(files)}, {"text/html": as_html(table, notes)})
 
 
-def no_data(reason: str) -> None:
-    if not announce({"no_data": reason}, {"text/plain": reason}):
-        print(reason, file=sys.stderr)
+def no_data(name: str, reason: str) -> None:
+    text = f"No data for {name}: {reason}."
+    if not announce({"no_data": name, "reason": reason}, {"text/plain": text}):
+        print(text, file=sys.stderr)
 
 
 def announce(

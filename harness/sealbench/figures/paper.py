@@ -10,9 +10,8 @@ from typing import Any, Literal
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sealbench.attack.oracle import GUARANTEES
 from sealbench.errors import UsageError
-from sealbench.figure_sources import load_sources
+from sealbench.figure_sources import how_to_make, load_sources
 from sealbench.figures import marks, output
 from sealbench.figures.arrangement import Arranged, arrange, as_data
 from sealbench.figures.attack_grid import attack_figure, attack_notes, attack_table, verdicts
@@ -38,6 +37,9 @@ from sealbench.results import Folder
 from sealbench.styles import design_styles, own_style
 
 _NAMING = ("run", "experiment", "comparison", "workload", "design", "runtime")
+
+_GUARANTEES = tuple(name for name in PROPERTIES if name != "durability")  # It is consistency.
+_NO_ATTACKS = "`sealbench attack` makes it, or a suite with `attacks`"
 
 Adjust = Callable[[Figure], object]
 Columns = str | Sequence[str]
@@ -84,11 +86,10 @@ class Paper:
             if (rows["experiment"] == name).any():
                 output.announce({"experiment": name}, {})
             else:
-                output.no_data(f"No data for {name}, which `sealbench run {name}` makes.")
+                output.no_data(name, how_to_make(name))
         rows = rows[rows["experiment"].isin(experiments)] if experiments else rows
         if profiles is not None and len(rows):
-            listed = [profiles] if isinstance(profiles, str) else profiles
-            return self._sources.priced(rows, None if profiles == "all" else listed)
+            return self._sources.priced(rows, None if profiles == "all" else _listed(profiles))
         return rows.copy()
 
     def parts(self, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -138,7 +139,7 @@ class Paper:
         self,
         name: str,
         rows: pd.DataFrame,
-        of: str = "measured_latency",
+        of: Columns = "measured_latency",
         *,
         panels: Columns = "comparison",
         columns: int | None = None,
@@ -146,7 +147,7 @@ class Paper:
     ) -> None:
         """Latency by percentile. `of` starts the columns' names, as `modelled_write` does."""
         if len(rows):
-            stacked, y = by_percentile(rows, of)
+            stacked, y = by_percentile(rows, _listed(of))
             self.lines(name, stacked, y, PERCENTILE, panels=panels, columns=columns, adjust=adjust)
 
     def table(
@@ -161,15 +162,15 @@ class Paper:
         """What `bars` would draw, as a booktabs table."""
         if arranged := self._arranged(name, rows, y, x, panels):
             notes = self._notes(arranged, "intervals", MISSING)
-            table = points_table(arranged, self._names)
-            output.save_table(self._output, name, table, notes, as_data(arranged, self._names))
+            table = points_table(arranged)
+            output.save_table(self._output, name, table, notes, as_data(arranged))
 
     def guarantees(
         self,
         name: str,
         rows: pd.DataFrame,
         y: str | Quantity = "modelled_mb_s",
-        checks: Sequence[str] = GUARANTEES,
+        checks: Sequence[str] = _GUARANTEES,
         *,
         adjust: Adjust | None = None,
     ) -> None:
@@ -184,15 +185,15 @@ class Paper:
         if unknown := [check for check in checks if check not in (*PROPERTIES, *known.attacks)]:
             raise UsageError(f"{unknown[0]!r} is no guarantee, and no attack that was run")
         if not any(outcomes.values()):
-            output.no_data(f"No data for {name}: add a folder from `sealbench attack`.")
+            output.no_data(name, _NO_ATTACKS)
             return
         points = with_frontier(cost.points, cost.quantity.column, outcomes)
         arranged = replace(arranged, quantities=[replace(cost, points=points)])
         notes = frontier_notes(points) * self._with_notes
         notes += self._notes(arranged, "error bars", marks.GAP)
         with styled():
-            figure = frontier_figure(arranged, self._names, notes)
-            self._save(name, figure, as_data(arranged, self._names), adjust)
+            figure = frontier_figure(arranged, notes)
+            self._save(name, figure, as_data(arranged), adjust)
 
     def attacks(
         self,
@@ -208,23 +209,27 @@ class Paper:
         wanted = set(self._sources.designs if designs is None else designs)
         cells = [cell for cell in self._sources.attacks if cell["design"] in wanted]
         if not (cells := [cell for cell in cells if attacks is None or cell["attack"] in attacks]):
-            output.no_data(f"No data for {name}, which `sealbench attack` makes.")
+            if designs is None or wanted:
+                output.no_data(name, _NO_ATTACKS)
             return
-        data = verdicts(cells, self._names)
-        notes = attack_notes(data) * self._with_notes
+        names = self._names.among(cell["design"] for cell in cells)
+        data = verdicts(cells, names)
+        notes = (attack_notes(data) + names.key()) * self._with_notes
         with styled():
-            self._save(name, attack_figure(data, self._names, columns, notes), data, adjust)
-        table, key = attack_table(data, self._names)
+            self._save(name, attack_figure(data, names, columns, notes), data, adjust)
+        table, key = attack_table(data, names)
         output.save_table(self._output, name, table, [key, *notes], data)
 
-    def crashes(self, name: str) -> None:
+    def crashes(self, name: str, designs: Iterable[str] | None = None) -> None:
         """A table of what each design held after power cuts."""
         output.check_name(name)
-        if explorations := self._sources.guarantees.explorations:
+        explorations = self._sources.guarantees.explorations
+        wanted = {one["design"] for one in explorations} if designs is None else set(designs)
+        if explorations := [one for one in explorations if one["design"] in wanted]:
             table, data = crash_table(explorations, self._names)
             output.save_table(self._output, name, table, [CRASH_NOTE] * self._with_notes, data)
         else:
-            output.no_data(f"No data for {name}, which a suite with `crash_states` makes.")
+            output.no_data(name, "a suite with `crash_states` makes it")
 
     @contextmanager
     def figure(
@@ -240,7 +245,7 @@ class Paper:
         """A blank figure and the points of its CSV, to draw as you like. It is saved at the end."""
         if not (arranged := self._arranged(name, rows, y, x, ())):
             raise UsageError(f"there is no data for {name}")
-        data = as_data(arranged, self._names)
+        data = as_data(arranged)
         with styled():
             figure = canvas(columns, height, self._notes(arranged, "error bars", ""), {})
             yield figure, data.copy()
@@ -259,7 +264,7 @@ class Paper:
         quantities = as_quantities(y)
         if rows.empty:
             return None
-        panels = [panels] if isinstance(panels, str) else list(panels)
+        panels = _listed(panels)
         stored = self._sources.results.columns
         kinds = [kind_of_quantity(one.column, stored, rows.columns) for one in quantities]
         folded = [
@@ -267,13 +272,12 @@ class Paper:
             for one, kind in zip(quantities, kinds, strict=True)
         ]
         if not (shown := [one for one in folded if not one.is_empty]):
-            reason = absent(quantities[0].column, rows.columns)
-            output.no_data(f"No data for {name}: {reason}.")
+            output.no_data(name, absent(quantities[0].column, rows.columns))
             return None
         return arrange(shown, x, panels, self._names, self._styles)
 
     def _notes(self, arranged: Arranged, intervals: str, gap: str) -> list[str]:
-        return notes_of(arranged.quantities, self._names, intervals, gap) * self._with_notes
+        return notes_of(arranged, intervals, gap) * self._with_notes
 
     def _chart(
         self,
@@ -286,10 +290,14 @@ class Paper:
         if arranged:
             notes = self._notes(arranged, "error bars", marks.GAP)
             with styled():
-                figure = chart(arranged, as_bars, columns, self._names, notes)
-                self._save(name, figure, as_data(arranged, self._names), adjust)
+                figure = chart(arranged, as_bars, columns, notes)
+                self._save(name, figure, as_data(arranged), adjust)
 
     def _save(self, name: str, figure: Figure, data: pd.DataFrame, adjust: Adjust | None) -> None:
         if adjust:
             adjust(figure)
         output.save_figure(self._output, name, figure, data)
+
+
+def _listed(names: Columns) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -13,6 +13,7 @@ from sealbench.errors import UsageError
 from sealbench.figures.quantities import PERCENTILES, Quantity, divisor
 from sealbench.report.formats import problems_of
 from sealbench.results import numbers
+from sealbench.specs import closest
 from sealbench.statistics import Estimate
 
 PROFILE = "modelled_profile"
@@ -21,7 +22,11 @@ PERCENTILE = "percentile"
 CONTEST = ("run", "experiment", "comparison", PROFILE, PERCENTILE)  # A ratio stays within one.
 _IDENTITY = (*CONTEST, "design", "runtime")
 _SETUP = ("workload", "design_resolved", "anchored", "caveat", "scale", *SHARED_SETUP)
-_TIMED = ("latency", "read", "write", "flush", "trim", "service")
+_TIMED = {
+    "latency": "Request latency",
+    **{name: f"{name.capitalize()} latency" for name in ("read", "write", "flush", "trim")},
+    "service": "Service time",
+}
 _OUTCOME = ("repetition", "status", "reason", "modelled_reason", "measurement_id")
 
 
@@ -64,19 +69,24 @@ def fold(
     return Folded(quantity, kind, chosen, pd.DataFrame(points))
 
 
-def by_percentile(rows: pd.DataFrame, of: str) -> tuple[pd.DataFrame, Quantity]:
-    """A row for each percentile of a latency, and the quantity that they then share."""
-    kind, _, request = of.partition("_")
-    if kind not in ("measured", "modelled") or request not in _TIMED:
-        raise UsageError(f"a latency is measured_ or modelled_, then one of {', '.join(_TIMED)}")
-    column = f"{of}_us"
+def by_percentile(
+    rows: pd.DataFrame, latencies: Sequence[str]
+) -> tuple[pd.DataFrame, list[Quantity]]:
+    """A row for each percentile, and a quantity for each latency."""
+    quantities = []
+    for latency in latencies:
+        kind, _, request = latency.partition("_")
+        if kind not in ("measured", "modelled") or request not in _TIMED:
+            raise UsageError(f"a latency is measured_ or modelled_, then {' or '.join(_TIMED)}")
+        quantities.append(Quantity(f"{latency}_us", label=f"{_TIMED[request]} (µs)", log=True))
     stacked = [
-        rows.assign(**{PERCENTILE: shown, column: rows.get(f"{of}_{name}_us", math.nan)})
+        rows.assign(
+            **{f"{of}_us": rows.get(f"{of}_{name}_us", math.nan) for of in latencies},
+            **{PERCENTILE: shown},
+        )
         for name, shown in PERCENTILES.items()
     ]
-    label = "Latency (µs)" if request == "latency" else f"{request.capitalize()} latency (µs)"
-    observed = [table for table in stacked if table[column].notna().any()] or stacked
-    return pd.concat(observed, ignore_index=True), Quantity(column, label=label, log=True)
+    return pd.concat(stacked, ignore_index=True), quantities
 
 
 def _narrowed(rows: pd.DataFrame, column: str, kind: str, keep: Sequence[str]) -> pd.DataFrame:
@@ -118,8 +128,8 @@ def _baseline(rows: pd.DataFrame, against: str | bool, wanted: str | None) -> st
         return str(against)
     designs = list(rows["design"].unique())
     for choice in (wanted, against):
-        if choice in designs:
-            return str(choice)
+        if isinstance(choice, str) and (found := closest(choice, designs)):
+            return found
     return str(designs[statistics.choose_baseline(designs, None) or 0])
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from sealbench.figures.arrangement import Arranged
-from sealbench.figures.naming import Names, axis_name
+from sealbench.figures.naming import axis_name
 from sealbench.figures.points import PROFILE, Folded
 from sealbench.report.formats import MISSING, format_estimate, format_number
 from sealbench.statistics import Estimate
@@ -36,12 +36,12 @@ def as_html(table: Table, notes: list[str]) -> str:
     )
 
 
-def points_table(arranged: Arranged, names: Names) -> Table:
+def points_table(arranged: Arranged) -> Table:
     """One quantity has x across, if that fits. Several have a column each."""
     first, *others = arranged.quantities
     positions = list(first.points["position"].unique())
     if others or not 1 < len(positions) <= _MAX_ACROSS:
-        return _by_quantity(arranged, names)
+        return _by_quantity(arranged)
     groups = []
     for panel, points in first.points.groupby("panel", sort=False):
         cells = {(p["series"], p["position"]): _cell(p, first) for p in points.to_dict("records")}
@@ -51,11 +51,11 @@ def points_table(arranged: Arranged, names: Names) -> Table:
                 for series in points["series"].unique()
             ]
         )
-    head = [["", f"{names.quantity(first)}, {first.kind}", *positions]]
+    head = [["", f"{arranged.names.quantity(first)}, {first.kind}", *positions]]
     return _with_titles(head, groups, "")
 
 
-def _by_quantity(arranged: Arranged, names: Names) -> Table:
+def _by_quantity(arranged: Arranged) -> Table:
     """Where profiles make panels, the other quantities are repeated in each."""
     quantities = arranged.quantities
     leading = max(quantities, key=lambda one: len(one.points))
@@ -79,7 +79,7 @@ def _by_quantity(arranged: Arranged, names: Names) -> Table:
             ]
         )
     head = [
-        ["", "", *(names.quantity(one) for one in quantities)],
+        ["", "", *(arranged.names.quantity(one) for one in quantities)],
         ["", "Design", *(one.kind for one in quantities)],
     ]
     return _with_titles(head, groups, axis_name(arranged.x))

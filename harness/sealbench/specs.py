@@ -1,0 +1,25 @@
+"""Design specs as text, for readers of results, which may name designs that are not built here."""
+
+from collections.abc import Iterable
+
+
+def split_spec(spec: str) -> tuple[str, list[str]]:
+    """The design's name, and each KEY=VALUE."""
+    name, _, options = spec.partition(":")
+    return name, [pair for pair in options.split(",") if pair]
+
+
+def join_spec(name: str, options: Iterable[str]) -> str:
+    return ":".join(filter(None, [name, ",".join(options)]))
+
+
+def covers(general: str, spec: str) -> bool:
+    """Whether the spec is that design with those options, and perhaps with more."""
+    (name, wanted), (own_name, options) = split_spec(general), split_spec(spec)
+    return name == own_name and set(wanted) <= set(options)
+
+
+def closest(general: str, specs: Iterable[str]) -> str | None:
+    """Of the specs that it covers, the first with the fewest options."""
+    covered = [spec for spec in specs if covers(general, spec)]
+    return min(covered, key=lambda spec: len(split_spec(spec)[1]), default=None)
