@@ -5,6 +5,7 @@ is lost in greyscale or to colour blindness. The colours are Okabe and Ito's, an
 """
 
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -32,15 +33,15 @@ _FIXED = {
     "fat-slab": Style("#2BC4A0", "D", "xxxxx", "-"),
     "fat-slab:metadata=inode": Style("#B5EBDD", "P", "|||||", "--"),
     "chunked": Style("#CC79A7", "X", "ooo", "-."),
-    "oram": Style("#56B4E9", "*", "**", ":"),
-    "oram:scheme=circuit": Style("#C4E4F7", "<", "OO", "--"),
+    "oram": Style("#56B4E9", "*", "***", ":"),
+    "oram:scheme=circuit": Style("#C4E4F7", "<", "OOO", "--"),
     "intel-pfs": Style("#AA4499", "d", "//..", ":"),
     "gramine-pf": Style("#DDCC77", "8", "\\\\..", ":"),
 }
 _OTHER_COLOURS = ("#8877DD", "#999933", "#CC6677", "#44AA99", "#AA7744")
 _MARKERS = "dv<>PXp*hD^so8"
 _HATCHES = (
-    *("//", "\\\\", "xx", "..", "---", "|||", "++", "oo", "//--", "\\\\||", "--..", "||.."),
+    *("...", "---", "|||", "xxx", "///", "\\\\\\", "++", "oo", "//--", "\\\\||", "--..", "||.."),
     *("xx..", "//oo", "\\\\--", "//||"),
 )
 _LINES = ("--", ":", "-.", "-")
@@ -53,11 +54,13 @@ def design_styles(groups: Iterable[Iterable[str]]) -> dict[str, Style]:
     Options that only tune a design leave its look alone, unless it meets the design itself.
     """
     rivals: dict[str, set[str]] = {}
+    uses = Counter[str]()
     for group in map(set, groups):
+        uses.update(group)
         for spec in group:
             rivals.setdefault(spec, set()).update(group)
     styles: dict[str, Style] = {}
-    for spec in sorted(rivals, key=lambda spec: (spec not in _FIXED, spec.count("="), spec)):
+    for spec in sorted(rivals, key=lambda s: (s not in _FIXED, s.count("="), -uses[s], s)):
         taken = [styles[rival] for rival in rivals[spec] if rival in styles]
         styles[spec] = _FIXED.get(spec) or distinct(own_style(spec), taken)
     return styles
@@ -70,11 +73,12 @@ def distinct(style: Style, taken: Sequence[Style]) -> Style:
         return style
     family = {_tinted(style.colour, share) for share in _TINTS}
     turn = max(sum(other.colour in family for other in taken) - 1, 0)
+    lines = [line for line in _LINES if line != style.line]
     return Style(
         _tinted(style.colour, _TINTS[turn % len(_TINTS)]),
         _free(_MARKERS, markers, len(taken)),
         _free(_HATCHES, hatches, len(taken)),
-        _LINES[turn % len(_LINES)],
+        lines[turn % len(lines)],
     )
 
 
@@ -86,6 +90,12 @@ def own_style(spec: str) -> Style:
         return _FIXED[known]
     number = zlib.crc32(name.encode(errors="replace"))
     return Style(_OTHER_COLOURS[number % len(_OTHER_COLOURS)], "d", _HATCHES[number % 4], "-")
+
+
+def place_of(spec: str) -> tuple[int, str, int, str]:
+    """A key that sorts designs by family, from the least protection up."""
+    name, options = split_spec(spec)
+    return [*_FIXED, name].index(name), name, len(options), spec
 
 
 def is_variant(name: str, option: str) -> bool:

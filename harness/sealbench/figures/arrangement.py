@@ -21,7 +21,7 @@ _DATA = (
 
 @dataclass(frozen=True)
 class Arranged:
-    """The points have gained the columns `panel`, `series` and `position`, all as shown."""
+    """The points have gained the columns `panel`, `position`, `series` and `text`, as shown."""
 
     quantities: list[Folded]
     x: str
@@ -62,6 +62,7 @@ def arrange(
         points = points.assign(
             panel=[", ".join(names.setting(c, r[c]) for c in split) for r in records],
             series=[series[tuple(r[c] for c in ("entrant", *beside))] for r in records],
+            text=["" if pd.isna(value) else one.text(value) for value in points["value"]],
             position=[names.value(x, record[x]) for record in records],
         )
         if points.duplicated(["panel", "position", "series"]).any():
@@ -81,7 +82,7 @@ def as_data(arranged: Arranged) -> pd.DataFrame:
         )
         for one in arranged.quantities
     ]
-    data = pd.concat(tables, ignore_index=True).drop(columns="entrant")
+    data = pd.concat(tables, ignore_index=True).drop(columns=["entrant", "text"])
     is_used = {name: (data[name].notna() & (data[name] != "")).any() for name in data}
     return data[[*_DATA, *(name for name in data if name not in _DATA and is_used[name])]]
 

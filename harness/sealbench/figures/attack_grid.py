@@ -14,6 +14,7 @@ from sealbench.figures.tables import Table
 from sealbench.guarantees import attack_name
 from sealbench.report.attack_matrix import Matrix
 from sealbench.report.formats import MISSING
+from sealbench.styles import place_of
 
 # A letter and a fill, far enough apart in lightness for greyscale, and what they mean.
 _VERDICTS = {
@@ -29,6 +30,7 @@ _CELL_INCHES = 0.22
 
 def verdicts(cells: Sequence[dict[str, Any]], names: Names) -> pd.DataFrame:
     """A row for each cell. A design that several runs attacked is named with its run."""
+    cells = sorted(cells, key=lambda cell: place_of(cell["design"]))
     kept = ("attack", "verdict", "design", "design_resolved", "runtime", "run", "evidence")
     data = pd.DataFrame([{name: cell[name] for name in kept} for cell in cells])
     data["attack"] = data["attack"].map(attack_name)

@@ -22,6 +22,7 @@ from sealbench.figures.points import Folded
 _MAX_PANELS = len(ascii_lowercase)
 _MAX_BARS = 120  # In one panel.
 _PANEL_INCHES = 1.3
+_LABEL_INCHES = 1.5
 _AXIS_INCHES = 0.5  # What the numbers and the name of a y axis take.
 _BARS_IN_A_COLUMN = 24
 _BARS_ON_A_PAGE = 64
@@ -53,7 +54,7 @@ def chart(arranged: Arranged, as_bars: bool, columns: int | None, notes: Sequenc
     shares = [1.0] * across
     if as_bars and down == 1:
         shares = [panel.points["position"].nunique() + 0.3 for panel in panels]
-    room = width_of(columns) - _AXIS_INCHES * (across if len(arranged.quantities) > 1 else 1)
+    room = width_of(columns) - _AXIS_INCHES * len({id(panel.folded) for panel in panels[:across]})
     widths = [room * share / sum(shares) - 0.1 for share in shares] * down
 
     legend: dict[str, Artist] = {
@@ -71,7 +72,7 @@ def chart(arranged: Arranged, as_bars: bool, columns: int | None, notes: Sequenc
     for index, (panel, width) in enumerate(zip(panels, widths, strict=False)):
         axes = figure.add_subplot(grid[index])
         starts = index % across == 0 or panels[index - 1].folded is not panel.folded
-        _value_axis(axes, panel.folded, arranged.names, 0.2 if with_values else 0.07, starts)
+        _value_axis(axes, panel, arranged.names, 0.2 if with_values else 0.07, starts)
         if as_bars:
             marks.draw_bars(axes, panel.points, arranged.styles, width, with_values)
         else:
@@ -87,6 +88,8 @@ def _across(panels: list[_Panel], quantities: int, columns: int, bars: int) -> i
     fit = 4 if columns == 2 else 1
     if sum(len(panel.points) for panel in panels) > _BARS_ON_A_PAGE * columns / 2:
         fit = min(fit, max(_BARS_ON_A_PAGE // max(bars, 1), 1))
+    if len(panels) <= fit and sum(len(panel.points) for panel in panels) <= _BARS_IN_A_COLUMN:
+        return len(panels)
     each, uneven = divmod(len(panels), quantities)
     if not uneven and 1 < each <= fit:
         return each
@@ -98,23 +101,20 @@ def _row_inches(panels: list[_Panel], widths: list[float], x: str) -> float:
     line = 1.25 * TEXT / 72
     text = 0.0
     for panel, width in zip(panels, widths, strict=False):
-        positions = panel.points["position"].unique()
-        room = width / len(positions)
-        ticks = max(
-            (wrapped(name, room * 0.92).count("\n") + 1) * line
-            if text_width(wrapped(name, room * 0.92)) <= room
-            else text_width(name) * 0.6 + line
-            for name in positions
-        )
+        positions = list(panel.points["position"].unique())
+        texts, angle = marks.fitted(positions, width / len(positions))
+        rise = math.sin(math.radians(angle))
+        ticks = max(len(text.splitlines()) * line + text_width(text) * rise for text in texts)
         title = len(wrapped(f"(a) {panel.title}", width).splitlines()) * line
         text = max(text, ticks + title * (len(panels) > 1 or bool(panel.title)))
     return _PANEL_INCHES + text + line * bool(axis_name(x)) + 0.1
 
 
-def _value_axis(axes: Axes, folded: Folded, names: Names, headroom: float, named: bool) -> None:
-    """The panels of one quantity share a scale."""
+def _value_axis(axes: Axes, panel: _Panel, names: Names, headroom: float, named: bool) -> None:
+    folded = panel.folded
+    scaled = folded.points if folded.quantity.shared else panel.points
     log = marks.wants_log(folded.points, folded.quantity.log)
-    limits = marks.value_limits(folded.points, log, headroom)
+    limits = marks.value_limits(scaled, log, headroom)
     axes.set_yscale("log" if log else "linear")
     axes.set_ylim(limits)
     marks.set_ticks(axes.yaxis, log, limits)
@@ -122,7 +122,8 @@ def _value_axis(axes: Axes, folded: Folded, names: Names, headroom: float, named
     if folded.baseline:
         axes.axhline(1, color=INK, linewidth=0.5, linestyle=(0, (4, 3)), zorder=0.9)
     if named:
-        kind = folded.kind + ", log scale" * log
-        axes.set_ylabel(f"{wrapped(names.quantity(folded) + ',', _PANEL_INCHES + 0.15)}\n{kind}")
-    else:
+        name, kind = f"{names.quantity(folded)},", folded.kind + ", log scale" * log
+        is_short = text_width(name) <= _LABEL_INCHES
+        axes.set_ylabel(f"{name}\n{kind}" if is_short else wrapped(f"{name} {kind}", _LABEL_INCHES))
+    elif folded.quantity.shared:
         axes.tick_params(labelleft=False)

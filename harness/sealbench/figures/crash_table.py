@@ -7,12 +7,14 @@ import pandas as pd
 from sealbench.figures.naming import Names
 from sealbench.figures.tables import Table
 from sealbench.guarantees import CRASH_FAULTS, Exploration
+from sealbench.styles import place_of
 
 CRASH_NOTE = "Counted: distinct states after a power cut, each under its worst fault alone."
 _COUNTS = {"states": "states", **CRASH_FAULTS}
 
 
 def crash_table(explorations: Sequence[Exploration], names: Names) -> tuple[Table, pd.DataFrame]:
+    explorations = sorted(explorations, key=lambda one: place_of(one["design"]))
     data = pd.DataFrame(explorations)[["design", "design_resolved", "recovery", "seed", *_COUNTS]]
     body = [
         [names.design(one["design"]), one["recovery"], *(f"{one[name]:,}" for name in _COUNTS)]

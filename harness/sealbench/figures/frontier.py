@@ -17,7 +17,6 @@ from sealbench.figures.arrangement import Arranged
 from sealbench.figures.canvas import INK, SMALL, canvas, text_width, width_of, wrapped
 from sealbench.figures.points import CONTEST
 from sealbench.guarantees import Guarantees
-from sealbench.report.formats import format_number
 from sealbench.styles import Style
 
 # By resolved spec, then by check: whether it passed, or None if that was not tried.
@@ -157,7 +156,7 @@ def _draw_costs(
         text, end = marks.GAP, start
         if not np.isnan(value):
             axes.barh(row, value, 0.72, **marks.bar_look(styles[point["series"]]))
-            text, end = format_number(value), np.fmax(value, point["high"])
+            text, end = point["text"], np.fmax(value, point["high"])
         if not np.isnan(point["low"]):
             reach = np.abs([[value - point["low"]], [point["high"] - value]])
             axes.errorbar(value, row, xerr=reach, ecolor=INK, **marks.ERROR_BAR)

@@ -1,8 +1,9 @@
 """Drawing one panel: bars or lines, their error bars, and a cross where a value is missing."""
 
+import colorsys
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from matplotlib.transforms import ScaledTranslation
 
 from sealbench.figures.canvas import INK, TEXT, text_width, wrapped
 from sealbench.figures.naming import is_size
-from sealbench.report.formats import format_number
 from sealbench.styles import Style
 
 GAP = "\N{MULTIPLICATION SIGN}"
@@ -27,6 +27,7 @@ _MAX_BAR_INCHES = 0.3
 _LOG_SPREAD = 60  # Beyond it, the smallest bar would be a line.
 _LOG_X_SPREAD = 16
 _TILT_DEGREES = 35
+_LINE_LIGHTNESS = 0.45
 
 
 def bar_look(style: Style) -> dict[str, Any]:
@@ -35,10 +36,9 @@ def bar_look(style: Style) -> dict[str, Any]:
 
 def line_look(style: Style) -> dict[str, Any]:
     """A pale colour fills the marker, and is darkened for the line."""
-    colour = np.array(to_rgb(style.colour))
-    lightness = colour @ (0.30, 0.59, 0.11)
+    hue, lightness, saturation = colorsys.rgb_to_hls(*to_rgb(style.colour))
     return {
-        "color": tuple(colour * min(1, 0.58 / lightness)),
+        "color": colorsys.hls_to_rgb(hue, min(lightness, _LINE_LIGHTNESS), saturation),
         "linestyle": style.line,
         "marker": style.marker,
         "markerfacecolor": style.colour,
@@ -95,12 +95,12 @@ def draw_bars(
         axes.bar(of_series["at"], of_series["value"], thickness, **bar_look(styles[str(label)]))
     _error_bars(axes, points, INK)
     upright = thickness * width / len(positions) < _widest_value(points)
-    for at, value, high in points[["at", "value", "high"]].to_numpy(float):
+    for at, value, high, text in points[["at", "value", "high", "text"]].to_numpy():
         if math.isnan(value):
             _gap(axes, at, INK, (0, 4))
         elif values or value == 0:
             axes.annotate(
-                format_number(value),
+                text,
                 (at, max(np.fmax(value, high), 0)),
                 (0.3 * upright, 1.5),
                 textcoords="offset points",
@@ -108,6 +108,8 @@ def draw_bars(
                 va="bottom",
                 rotation=90 * upright,
                 fontsize=VALUE_TEXT,
+                bbox={"facecolor": "white", "linewidth": 0, "pad": 0},
+                zorder=0.95,  # Over the grid, and under the bars beside it.
             ).set_in_layout(False)
     axes.set_xlim(-0.5, len(positions) - 0.5)
     axes.tick_params(axis="x", length=0)
@@ -162,8 +164,7 @@ def _are_apart(values: "pd.Series[Any]", x: str) -> bool:
 
 
 def _widest_value(points: pd.DataFrame) -> float:
-    texts = map(format_number, points["value"].dropna())
-    return max((text_width(text, VALUE_TEXT) for text in texts), default=0) + 0.02
+    return max(text_width(text, VALUE_TEXT) for text in points["text"]) + 0.01
 
 
 def _error_bars(axes: Axes, points: pd.DataFrame, colour: Any) -> None:
@@ -180,12 +181,18 @@ def _gap(axes: Axes, at: float, colour: Any, shift: tuple[float, float]) -> None
     axes.plot(at, 0, "x", transform=where, clip_on=False, scalex=False, scaley=False, **look)
 
 
+def fitted(names: Sequence[str], room: float) -> tuple[list[str], int]:
+    """Broken into lines if they then fit side by side, and otherwise with an angle."""
+    wraps = [wrapped(name, room * 0.92) for name in names]
+    for texts in (wraps, [name.replace(" ", "\n") for name in names]):
+        if all(text_width(text) <= room * 0.92 and text.count("\n") < 4 for text in texts):
+            return texts, 0
+    if room * math.sin(math.radians(_TILT_DEGREES)) < 2.2 * TEXT / 72:
+        return list(names), _TILT_DEGREES
+    return [wrapped(name, max(text_width(name) * 0.62, 0.9)) for name in names], _TILT_DEGREES
+
+
 def _name_positions(axes: Axes, places: list[Any], names: list[str], room: float) -> None:
-    """Wrapped if they then fit side by side, and otherwise tilted."""
-    fitted = [wrapped(name, room * 0.92) for name in names]
-    if all(text_width(name) <= room * 0.96 and name.count("\n") < 4 for name in fitted):
-        axes.set_xticks(places, fitted)
-        return
-    lines = room * math.sin(math.radians(_TILT_DEGREES)) > 2.2 * TEXT / 72
-    tilted = [wrapped(name, max(text_width(name) * 0.62, 0.9)) if lines else name for name in names]
-    axes.set_xticks(places, tilted, rotation=_TILT_DEGREES, ha="right", rotation_mode="anchor")
+    texts, angle = fitted(names, room)
+    tilted: dict[str, Any] = {"rotation": angle, "ha": "right", "rotation_mode": "anchor"}
+    axes.set_xticks(places, texts, **(tilted if angle else {}))

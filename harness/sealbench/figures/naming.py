@@ -55,13 +55,17 @@ class Names:
 
     def key(self) -> list[str]:
         """A sentence, unless the names in the figure are the specs."""
-        used = dict.fromkeys(self._unlabelled(spec)[0] for spec in self._specs)
-        facts = [f"{self.text(spec)} is {printable(spec)}" for spec in used if spec is not None]
-        facts += [
-            f"{printable(family)} has {', '.join(map(printable, options))}"
-            for family, options in self._shared.items()
-            if options
-        ]
+        facts = []
+        for family, shared in self._shared.items():
+            used = dict.fromkeys(self._unlabelled(s)[0] for s in self._specs if covers(family, s))
+            said = [f"{self.text(spec)} is {printable(spec)}" for spec in used if spec is not None]
+            if shared:
+                options = ", ".join(map(printable, shared))
+                if len(said) == len(used):
+                    said[-1] += f"{', each' * (len(said) > 1)} with {options}"
+                else:
+                    said.append(f"{printable(family)} has {options}")
+            facts += [" and ".join(said)] * bool(said)
         return [f"Here {'; '.join(facts)}."] * bool(facts)
 
     def _unlabelled(self, spec: str) -> tuple[str | None, list[str]]:

@@ -1,5 +1,6 @@
 """The small print of a figure or a table: what kind of numbers it has, and which are missing."""
 
+import textwrap
 from collections.abc import Iterable
 
 import pandas as pd
@@ -7,18 +8,20 @@ import pandas as pd
 from sealbench.figures.arrangement import Arranged
 from sealbench.figures.naming import Names, printable
 from sealbench.figures.points import PROFILE
-from sealbench.report.formats import format_confidence
+from sealbench.report.formats import MISSING, format_confidence
 from sealbench.runtimes import RUNTIMES
 from sealbench.statistics import MIN_REPETITIONS
 
-_HOSTS = {"memory": "in memory", "file": "a cached file", "direct": "a file with O_DIRECT"}
+_HOSTS = {"memory": "in memory", "file": "in a cached file", "direct": "in a file with O_DIRECT"}
 _PROBLEMS_SHOWN = 3
-_PROBLEM_CHARACTERS = 130
+_PROBLEM_CHARACTERS = 110
 
 
 def notes_of(arranged: Arranged, intervals: str, gap: str) -> list[str]:
     """`intervals` is what shows them, and `gap` the sign for a missing value."""
-    everything = pd.concat([one.points.assign(kind=one.kind) for one in arranged.quantities])
+    everything = pd.concat(
+        [one.points.assign(kind=one.kind) for one in arranged.quantities], ignore_index=True
+    )
     shown = everything[everything["value"].notna()]
     notes = []
     if len(measured := shown[shown["kind"] == "measured"]):
@@ -67,7 +70,7 @@ def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
     notes = ["; ".join(facts) + "."]
     if len(anchored := points.loc[points["anchored"].astype(bool), "series"]):
         every = len(anchored) == len(points)
-        notes.append(f"With an anchor: {'all' if every else _listed(anchored)}.")
+        notes.append("Each has an anchor." if every else f"With an anchor: {_listed(anchored)}.")
     if len(real := points.loc[points["caveat"] != "", "series"]):
         notes.append(f"Real systems, with their own caches and crypto: {_listed(real)}.")
     if "baseline" in points:
@@ -83,15 +86,22 @@ def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
 
 
 def _problems(points: pd.DataFrame, gap: str) -> list[str]:
-    troubled = points[points["problem"] != ""]
-    groups = troubled.groupby([troubled["value"].isna(), "problem"], sort=False)["series"]
+    # A chart leaves out a panel that has no value. A table shows its dashes.
+    is_void = points["value"].isna().groupby(points["panel"]).transform("all") & (gap != MISSING)
+    starts = pd.Series("", points.index).mask(
+        points["value"].isna(), f"Missing{f' ({gap})' * bool(gap)}: "
+    )
+    troubled = points.assign(
+        start=starts.mask(is_void, "Left out: "),
+        who=points["series"].mask(is_void, points["panel"]),
+    )[points["problem"] != ""]
     notes = [
-        f"Missing ({gap}): " * bool(is_missing and gap)
-        + f"{_listed(series)}, {printable(str(problem), _PROBLEM_CHARACTERS).rstrip('.')}."
-        for (is_missing, problem), series in groups
+        f"{start}{_listed(who)}, {textwrap.shorten(str(why), _PROBLEM_CHARACTERS, placeholder='…')}"
+        for (start, why), who in troubled.groupby(["start", "problem"], sort=False)["who"]
     ]
     more = len(notes) - _PROBLEMS_SHOWN
-    return notes[:_PROBLEMS_SHOWN] + [f"The CSV file has {more} more such notes."] * (more > 0)
+    shown = [note if note.endswith((".", "…")) else f"{note}." for note in notes[:_PROBLEMS_SHOWN]]
+    return shown + [f"The CSV file has {more} more such notes."] * (more > 0)
 
 
 def _listed(texts: Iterable[object]) -> str:

@@ -89,7 +89,7 @@ class Paper:
                 output.no_data(name, how_to_make(name))
         rows = rows[rows["experiment"].isin(experiments)] if experiments else rows
         if profiles is not None and len(rows):
-            return self._sources.priced(rows, None if profiles == "all" else _listed(profiles))
+            rows = self._sources.priced(rows, None if profiles == "all" else _listed(profiles))
         return rows.copy()
 
     def parts(self, rows: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

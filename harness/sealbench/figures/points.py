@@ -11,7 +11,7 @@ from sealbench import statistics
 from sealbench.columns import SHARED_SETUP
 from sealbench.errors import UsageError
 from sealbench.figures.quantities import PERCENTILES, Quantity, divisor
-from sealbench.report.formats import problems_of
+from sealbench.report.formats import format_number, problems_of
 from sealbench.results import numbers
 from sealbench.specs import closest
 from sealbench.statistics import Estimate
@@ -38,6 +38,10 @@ class Folded:
     kind: str
     baseline: str  # A design or a runtime, or nothing if the points are not ratios.
     points: pd.DataFrame
+
+    def text(self, value: float) -> str:
+        is_ratio = self.baseline or self.quantity.column.endswith("_amplification")
+        return f"{value:.2f}" if is_ratio and 0.1 <= value < 10 else format_number(value)
 
     @property
     def is_empty(self) -> bool:
@@ -79,6 +83,7 @@ def by_percentile(
         if kind not in ("measured", "modelled") or request not in _TIMED:
             raise UsageError(f"a latency is measured_ or modelled_, then {' or '.join(_TIMED)}")
         quantities.append(Quantity(f"{latency}_us", label=f"{_TIMED[request]} (µs)", log=True))
+    rows = rows.copy()  # In one block, or pandas warns of each new column.
     stacked = [
         rows.assign(
             **{f"{of}_us": rows.get(f"{of}_{name}_us", math.nan) for of in latencies},

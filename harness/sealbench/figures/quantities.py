@@ -46,13 +46,15 @@ class Quantity:
 
     `against` makes it a ratio: to the paper's baseline if that was run, else to this design or
     runtime, or with True to the usual baseline. `label` replaces the name and unit, and the values
-    are then shown as they are. `log` overrides the choice of scale.
+    are then shown as they are. `log` overrides the choice of scale, and `shared` is whether its
+    panels have the same one.
     """
 
     column: str
     against: str | bool = False
     label: str | None = None
     log: bool | None = None
+    shared: bool = True
 
 
 Quantities = str | Quantity | Sequence[str | Quantity]

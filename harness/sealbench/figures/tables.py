@@ -8,7 +8,7 @@ from typing import Any
 from sealbench.figures.arrangement import Arranged
 from sealbench.figures.naming import axis_name
 from sealbench.figures.points import PROFILE, Folded
-from sealbench.report.formats import MISSING, format_estimate, format_number
+from sealbench.report.formats import MISSING, format_estimate
 from sealbench.statistics import Estimate
 
 _MAX_ACROSS = 8
@@ -99,7 +99,4 @@ def _cell(point: dict[Any, Any], of: Folded) -> str:
         return MISSING
     if estimate.has_interval:
         return format_estimate(estimate).rpartition(" ")[0]  # The notes give the confidence.
-    is_ratio = of.baseline or of.quantity.column.endswith("_amplification")
-    if is_ratio and 0.1 <= estimate.value < 100:
-        return f"{estimate.value:.2f}"
-    return format_number(estimate.value)
+    return of.text(estimate.value)
