@@ -246,7 +246,7 @@ def test_a_design_keeps_its_look_and_no_two_in_a_figure_share_one():
     assert all(design_styles([[name]])[name] == styles[name] for name in known)
     assert design_styles([["oram:stash=9"]])["oram:stash=9"] == styles["oram"]
     assert len({style.marker for style in styles.values()}) == len(styles)
-    assert len({style.hatch or style.colour for style in styles.values()}) == len(styles)
+    assert len({frozenset(style.hatch) or style.colour for style in styles.values()}) == len(styles)
 
 
 # On linear RGB, after Machado, Oliveira and Fernandes (2009), at full severity.

@@ -11,6 +11,7 @@ from figure_support import points
 from nbformat.v4 import new_code_cell, new_notebook
 
 ROOT = Path(__file__).parent.parent
+REFERENCE = ROOT / "results/reference"
 OLD_RUN = ROOT / "tests/stored/run-v1"
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
@@ -22,9 +23,16 @@ def write_notebook(path, *sources, tags=("parameters",)):
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_is_committed_without_outputs(path):
+def test_a_notebook_reads_the_reference_and_has_no_outputs(path):
     notebook = nbformat.read(path, 4)
     nbformat.validate(notebook)
+    for cell in notebook.cells:
+        if "parameters" in cell.metadata.get("tags", ()):
+            parameters = {}
+            exec(cell.source, parameters)
+            assert [(path.parent / run).resolve() for run in parameters["runs"]] == [
+                REFERENCE.resolve()
+            ]
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
 
 
@@ -41,7 +49,8 @@ def test_any_run_gets_figures_and_is_told_what_it_lacks(call, tmp_path):
         "Ours, n=1",
         "aead",
     ]
-    assert "relative to aead" in (tmp_path / "run/figures/bench-table.tex").read_text()
+    table = points(tmp_path / "run/figures", "bench-table")
+    assert "Throughput relative to aead" in set(table["quantity"])
 
 
 def test_a_failing_cell_is_reported_and_the_rest_goes_on(call, tmp_path):

@@ -35,14 +35,15 @@ _FIXED = {
     "chunked": Style("#CC79A7", "X", "ooo", "-."),
     "oram": Style("#56B4E9", "*", "***", ":"),
     "oram:scheme=circuit": Style("#C4E4F7", "<", "OOO", "--"),
-    "intel-pfs": Style("#AA4499", "d", "//..", ":"),
-    "gramine-pf": Style("#DDCC77", "8", "\\\\..", ":"),
+    "intel-pfs": Style("#AA4499", "d", "///...", ":"),
+    "gramine-pf": Style("#DDCC77", "8", "\\\\\\...", ":"),
 }
 _OTHER_COLOURS = ("#8877DD", "#999933", "#CC6677", "#44AA99", "#AA7744")
 _MARKERS = "dv<>PXp*hD^so8"
+# No two have the same strokes: density alone is too little to tell them by.
 _HATCHES = (
-    *("...", "---", "|||", "xxx", "///", "\\\\\\", "++", "oo", "//--", "\\\\||", "--..", "||.."),
-    *("xx..", "//oo", "\\\\--", "//||"),
+    *("----", "||||", "+++", "ooo", "///---", "\\\\\\|||", "---...", "|||...", "xx..", "///|||"),
+    *("\\\\\\---", "///oo", "\\\\\\oo", "++..", "xx++", "--oo"),
 )
 _LINES = ("--", ":", "-.", "-")
 _TINTS = (0.55, 0.8, 0.3, 0.0)
@@ -68,16 +69,18 @@ def design_styles(groups: Iterable[Iterable[str]]) -> dict[str, Style]:
 
 def distinct(style: Style, taken: Sequence[Style]) -> Style:
     """The style itself if it is free, or else a lighter one with a free marker and hatch."""
-    markers, hatches = {other.marker for other in taken}, {other.hatch for other in taken}
-    if style.marker not in markers and style.hatch not in hatches - {""}:
+    markers = [marker for marker in _MARKERS if all(marker != other.marker for other in taken)]
+    strokes = [set(other.hatch) for other in taken if other.hatch]
+    hatches = [hatch for hatch in _HATCHES if set(hatch) not in strokes]
+    if style.marker in markers and set(style.hatch) not in strokes:
         return style
     family = {_tinted(style.colour, share) for share in _TINTS}
     turn = max(sum(other.colour in family for other in taken) - 1, 0)
     lines = [line for line in _LINES if line != style.line]
     return Style(
         _tinted(style.colour, _TINTS[turn % len(_TINTS)]),
-        _free(_MARKERS, markers, len(taken)),
-        _free(_HATCHES, hatches, len(taken)),
+        markers[0] if markers else _MARKERS[len(taken) % len(_MARKERS)],
+        hatches[0] if hatches else _HATCHES[len(taken) % len(_HATCHES)],
         lines[turn % len(lines)],
     )
 
@@ -89,7 +92,7 @@ def own_style(spec: str) -> Style:
     if known := next((key for key in (*variants, name) if key in _FIXED), None):
         return _FIXED[known]
     number = zlib.crc32(name.encode(errors="replace"))
-    return Style(_OTHER_COLOURS[number % len(_OTHER_COLOURS)], "d", _HATCHES[number % 4], "-")
+    return Style(_OTHER_COLOURS[number % len(_OTHER_COLOURS)], "d", _HATCHES[4 + number % 4], "-")
 
 
 def place_of(spec: str) -> tuple[int, str, int, str]:
@@ -101,10 +104,6 @@ def place_of(spec: str) -> tuple[int, str, int, str]:
 def is_variant(name: str, option: str) -> bool:
     """Whether KEY=VALUE makes another design of it, and does not merely tune it."""
     return f"{name}:{option}" in _FIXED or option.startswith("anchor=")
-
-
-def _free(choices: Sequence[str], used: set[str], turn: int) -> str:
-    return next((one for one in choices if one not in used), choices[turn % len(choices)])
 
 
 def _tinted(colour: str, white: float) -> str:

@@ -96,12 +96,17 @@ def _problems(points: pd.DataFrame, gap: str) -> list[str]:
         who=points["series"].mask(is_void, points["panel"]),
     )[points["problem"] != ""]
     notes = [
-        f"{start}{_listed(who)}, {textwrap.shorten(str(why), _PROBLEM_CHARACTERS, placeholder='…')}"
+        f"{start}{_listed(who)}, {_brief(str(why))}"
         for (start, why), who in troubled.groupby(["start", "problem"], sort=False)["who"]
     ]
     more = len(notes) - _PROBLEMS_SHOWN
     shown = [note if note.endswith((".", "…")) else f"{note}." for note in notes[:_PROBLEMS_SHOWN]]
     return shown + [f"The CSV file has {more} more such notes."] * (more > 0)
+
+
+def _brief(problem: str) -> str:
+    """Without the advice in brackets. The CSV has all of it."""
+    return textwrap.shorten(problem.partition(" (")[0], _PROBLEM_CHARACTERS, placeholder="…")
 
 
 def _listed(texts: Iterable[object]) -> str:

@@ -1,9 +1,13 @@
 """Points as the text of a table."""
 
 import html
+import itertools
 import math
+import textwrap
 from dataclasses import dataclass, fields
 from typing import Any
+
+import pandas as pd
 
 from sealbench.figures.arrangement import Arranged
 from sealbench.figures.naming import axis_name
@@ -12,6 +16,7 @@ from sealbench.report.formats import MISSING, format_estimate
 from sealbench.statistics import Estimate
 
 _MAX_ACROSS = 8
+_HEADING_CHARACTERS = 14
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,9 @@ def as_html(table: Table, notes: list[str]) -> str:
 def points_table(arranged: Arranged) -> Table:
     """One quantity has x across, if that fits. Several have a column each."""
     first, *others = arranged.quantities
-    positions = list(first.points["position"].unique())
+    by_number = pd.api.types.is_numeric_dtype(first.points[arranged.x])
+    ordered = first.points.sort_values(arranged.x) if by_number else first.points
+    positions = list(ordered["position"].unique())
     if others or not 1 < len(positions) <= _MAX_ACROSS:
         return _by_quantity(arranged)
     groups = []
@@ -51,7 +58,7 @@ def points_table(arranged: Arranged) -> Table:
                 for series in points["series"].unique()
             ]
         )
-    head = [["", f"{arranged.names.quantity(first)}, {first.kind}", *positions]]
+    head = _head(["", f"{arranged.names.quantity(first)}, {first.kind}", *positions])
     return _with_titles(head, groups, "")
 
 
@@ -78,11 +85,19 @@ def _by_quantity(arranged: Arranged) -> Table:
                 for point in points.to_dict("records")
             ]
         )
-    head = [
-        ["", "", *(arranged.names.quantity(one) for one in quantities)],
-        ["", "Design", *(one.kind for one in quantities)],
-    ]
+    head = _head(["", "", *map(arranged.names.quantity, quantities)])
+    head.append(["", "Design", *(one.kind for one in quantities)])
     return _with_titles(head, groups, axis_name(arranged.x))
+
+
+def _head(headings: list[str]) -> list[list[str]]:
+    """Over several rows, so that a narrow column of numbers stays narrow."""
+    lines = [
+        textwrap.wrap(heading, _HEADING_CHARACTERS, break_long_words=False, break_on_hyphens=False)
+        for heading in headings
+    ]
+    rows = itertools.zip_longest(*map(reversed, lines), fillvalue="")
+    return [list(row) for row in rows][::-1]
 
 
 def _with_titles(head: list[list[str]], groups: list[list[list[str]]], heading: str) -> Table:
