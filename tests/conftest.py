@@ -14,6 +14,8 @@ from sealbench.runtimes import RUNTIMES
 ROOT = Path(__file__).parent.parent
 # Enclaves and the signing key of a test run stay out of the home folder.
 os.environ["XDG_CACHE_HOME"] = os.environ["XDG_DATA_HOME"] = str(ROOT / "build" / "user")
+# Attacking a winner takes seconds. The tests of that switch it on again.
+os.environ["SEALBENCH_NO_ATTACKS"] = "1"
 
 
 @pytest.fixture(scope="session")
@@ -66,7 +68,6 @@ def call(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "300")
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("sealbench.report.html._charts", lambda *_: {})
     return run
 
 

@@ -223,5 +223,5 @@ def test_a_scripts_words_stay_text(cli, script, tmp_path):
     assert "<script>[bold]" in done.stdout
     report = (tmp_path / "out" / "report.html").read_text()
     assert "&lt;script&gt;" in report
-    assert "<script>" not in report
+    assert report.count("<script>") == 1  # Its own.
     assert "<i>" not in report

@@ -50,7 +50,7 @@ def test_quick_fills_a_run_folder(cli, tmp_path):
     assert set(results["status"]) == {"ok"}
     assert results["measurement_id"].is_unique
     report = (folder / "report.html").read_text()
-    assert report.count("data:image/svg+xml") == 2 * results["workload"].nunique()
+    assert report.count("<svg") == len(results)
     assert not re.search(r'(src|href)="(?!data:|#)', report)
     for statement in ("queue depth 1", "flushed every 32 writes", "same host): fat-slab"):
         assert statement in report
@@ -119,7 +119,7 @@ def test_a_hostile_name_stays_text(cli, tmp_path, name):
     parser.handle_starttag = lambda tag, _: tags.append(tag)
     parser.handle_data = texts.append
     parser.feed((tmp_path / "out" / "report.html").read_text())
-    assert "script" not in tags
+    assert tags.count("script") == 1  # Its own.
     assert name in texts
 
 

@@ -10,7 +10,6 @@ import pytest
 import sealbench
 from sealbench import cli as command_line
 from sealbench import statistics
-from sealbench.report import html
 
 # Written by version 0.1.0, before timelines: plain, mht-inplace and a failed log-structured.
 STORED = Path(__file__).parent / "stored" / "run-v1"
@@ -36,11 +35,6 @@ def command(tmp_path, monkeypatch, capsys):
         return json.loads(printed.out) if "--json" in arguments else printed.out
 
     return run
-
-
-@pytest.fixture
-def no_charts(monkeypatch):
-    monkeypatch.setattr(html, "workload_chart", lambda _: None)
 
 
 def make_run(name, plain=100, tree=50, rounds=STEADY, edit=lambda rows: rows, **machine):
@@ -84,11 +78,11 @@ def test_a_released_versions_folder_loads_and_reports_whole(command):
     for text in ("4,098 [4,081, 7,632] 75%", "0.556 [0.322, 0.626] 75%", "1.42", "needs at least"):
         assert text in printed
         assert text in page
-    assert page.count("data:image/svg+xml") == 1
+    assert page.count("<figure>") == 5
     assert "nan" not in printed.split()
 
 
-def test_an_old_folder_goes_with_one_written_today(command, no_charts):
+def test_an_old_folder_goes_with_one_written_today(command):
     designs = "--design", "plain", "--design", "mht-inplace"
     sizes = "--size", "256KiB", "--memory", "256KiB"
     command("bench", "--pattern", "randrw", "--host", "memory", *designs, *sizes, "-o", "new")
@@ -96,7 +90,7 @@ def test_an_old_folder_goes_with_one_written_today(command, no_charts):
     printed = command("report", STORED, "new")
     assert printed.count("28 reads (112KiB) and 36 writes") >= 1
     assert "nan" not in printed.split()
-    assert Path("results/report/report.html").read_text().count("data:image/svg+xml") == 1
+    assert "<svg" in Path("results/report/report.html").read_text()
     found = command("compare", STORED, "new", "--json")
     assert by_design(found["rows"], "problems")["log-structured"][1] == "in B was not run"
     plain = {change["column"] for change in by_design(found["rows"], "counts")["plain"]}
@@ -104,13 +98,13 @@ def test_an_old_folder_goes_with_one_written_today(command, no_charts):
     assert {"setting": "suite repeat", "before": 3, "after": 1} in found["setup"]
 
 
-def test_two_runs_of_one_command_differ_in_nothing(command, no_charts):
+def test_two_runs_of_one_command_differ_in_nothing(command):
     for name in "ab":
         command("bench", "--size", "16KiB", "--host", "memory", "--design", "plain", "-o", name)
     assert command("compare", "a", "b", "--check", "--json")["setup"] == []
 
 
-def test_ratios_are_paired_so_that_drift_cancels_and_noise_is_named(command, no_charts):
+def test_ratios_are_paired_so_that_drift_cancels_and_noise_is_named(command):
     failed = changing("design == 'plain' and repetition == 1", status="failed", reason="timeout")
     make_run("a", rounds=DRIFT, edit=lambda rows: failed(rows).sample(frac=1, random_state=1))
     [section] = command("report", "a", "--json")["comparisons"]
@@ -125,7 +119,7 @@ def test_ratios_are_paired_so_that_drift_cancels_and_noise_is_named(command, no_
     assert "2 [2, 2] 96.8%" in quiet
 
 
-def test_drift_is_named_although_many_repetitions_narrow_the_interval(command, no_charts):
+def test_drift_is_named_although_many_repetitions_narrow_the_interval(command):
     rising = [1 + number / 100 for number in range(30)]
     printed = command("report", make_run("a", rounds=rising))
     assert "The machine drifted" in printed
@@ -133,7 +127,7 @@ def test_drift_is_named_although_many_repetitions_narrow_the_interval(command, n
     assert not statistics.drifts(rising[::2] + rising[1::2])
 
 
-def test_runs_and_sweep_points_are_never_repetitions_of_each_other(command, no_charts):
+def test_runs_and_sweep_points_are_never_repetitions_of_each_other(command):
     def sweep(rows):
         more = rows.assign(comparison="large", memory_budget_bytes=2**30, measured_mb_s=7)
         return pd.concat([rows.assign(comparison="small"), more])
@@ -153,7 +147,7 @@ def test_runs_and_sweep_points_are_never_repetitions_of_each_other(command, no_c
     ]
 
 
-def test_times_from_different_machines_have_no_ratio_but_counts_do(command, no_charts):
+def test_times_from_different_machines_have_no_ratio_but_counts_do(command):
     make_run("a")
     make_run("b", tree=5, cpu="Xeon", edit=changing("design == 'plain'", host_syncs=2))
     found = command("compare", "a", "b", "--json")
@@ -239,7 +233,7 @@ def test_a_run_with_no_times_reports_its_counts(command):
         return rows.drop(columns=timed).assign(machine=rows["design"] + "'s host")
 
     printed = command("report", make_run("a", edit=untimed_on_several_hosts))
-    assert printed.count("randrw-4KiB") == 1
+    assert printed.splitlines().count("randrw-4KiB") == 1
     assert "1.42" in printed
     assert "Nothing was timed" in printed
     assert "MB/s" not in printed + Path("a/report.html").read_text()
@@ -247,7 +241,7 @@ def test_a_run_with_no_times_reports_its_counts(command):
     assert {row["verdict"] for row in rows} == {"not-timed"}
 
 
-def test_hostile_names_stay_text(command, no_charts):
+def test_hostile_names_stay_text(command):
     name = "<script>[bold]{{7*7}}$x$"
     edit = changing("design != 'plain'", reason=name, design_resolved=name)
     make_run(name, cpu=name, edit=lambda rows: edit(rows).replace("mht-inplace", "[/x]<b>"))
@@ -259,7 +253,7 @@ def test_hostile_names_stay_text(command, no_charts):
     parser.handle_starttag = lambda tag, _: tags.append(tag)
     parser.handle_data = texts.append
     parser.feed(Path("out/report.html").read_text())
-    assert "script" not in tags
+    assert tags.count("script") == 1  # Its own.
     assert {name, "[/x]<b>"} <= set(texts)
 
 
@@ -304,7 +298,7 @@ def test_a_damaged_folder_is_refused_with_its_cause(command, file, damage, cause
         ("compare a other", "no measurement in common"),
     ],
 )
-def test_bad_arguments_are_refused(command, no_charts, arguments, cause):
+def test_bad_arguments_are_refused(command, arguments, cause):
     shutil.copytree(STORED, "a")
     make_run("other", rounds=[1], edit=lambda rows: rows.assign(workload="other"))
     assert cause in command(*arguments.split(), status=2)

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self
 
 from sealbench.errors import UsageError
 from sealbench.provenance import misfit
-from sealbench.results import Folder, load_attacks, load_crashes
+from sealbench.results import Folder, load_attacks, load_checks, load_crashes
 from sealbench.suite_errors import suggestion
 
 Cell = dict[str, Any]  # As in attacks.json.
@@ -80,14 +80,12 @@ class Guarantees:
     def of_folders(cls, *folders: Folder) -> Self:
         found = cls()
         for folder in map(Path, folders):
-            cells, explorations = load_attacks(folder) or [], load_crashes(folder)
-            if place := misfit(cells, [_CELL_SHAPE], "a cell"):
-                raise UsageError(f"the attack matrix in {folder} is damaged, at {place}")
-            if odd := {cell["verdict"] for cell in cells} - set(_VERDICTS):
-                raise UsageError(f"the attack matrix in {folder} is damaged: {min(odd)!r}")
-            if place := misfit(explorations, [_EXPLORATION_SHAPE], "a design"):
-                raise UsageError(f"the crash results in {folder} are damaged, at {place}")
-            found.add(cells, explorations)
+            for cells, explorations in (
+                (load_attacks(folder) or [], load_crashes(folder)),
+                load_checks(folder),
+            ):
+                _check_shapes(folder, cells, explorations)
+                found.add(cells, explorations)
         return found
 
     def add(self, cells: Iterable[Cell] = (), explorations: Iterable[Exploration] = ()) -> None:
@@ -163,6 +161,15 @@ def attack_name(attack: str) -> str:
 
 def guarantee_name(guarantee: str) -> str:
     return "rollback resistance" if guarantee == "rollback" else guarantee
+
+
+def _check_shapes(folder: Path, cells: Any, explorations: Any) -> None:
+    if place := misfit(cells, [_CELL_SHAPE], "a cell"):
+        raise UsageError(f"the attack matrix in {folder} is damaged, at {place}")
+    if odd := {cell["verdict"] for cell in cells} - set(_VERDICTS):
+        raise UsageError(f"the attack matrix in {folder} is damaged: {min(odd)!r} is no verdict")
+    if place := misfit(explorations, [_EXPLORATION_SHAPE], "a design"):
+        raise UsageError(f"the list of crash results in {folder} is damaged, at {place}")
 
 
 def _rank(cell: Cell) -> float:

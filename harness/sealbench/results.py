@@ -3,10 +3,10 @@
 import csv
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sealbench.errors import UsageError, describe
 from sealbench.provenance import build_name, check_manifest, machine_name, stream_hashes
@@ -17,9 +17,10 @@ if TYPE_CHECKING:
 SCHEMA_VERSION = 1
 
 Folder = str | os.PathLike[str]
+Table: TypeAlias = "pd.DataFrame | Mapping[str, list[Any]]"  # By column.
 
 _MANIFEST, _RESULTS, _TIMELINE = "manifest.json", "results.csv", "timeline.csv"
-_ATTACKS, _CRASHES = "attacks.json", "crashes.json"
+_ATTACKS, _CRASHES, _CHECKS = "attacks.json", "crashes.json", "checks.json"
 _TEXT_COLUMNS = (
     *("modelled_profile", "modelled_reason"),
     *("measurement_id", "design", "design_resolved", "workload", "runtime", "host"),
@@ -105,6 +106,12 @@ def load_crashes(folder: Path) -> list[dict[str, Any]]:
     ]
 
 
+def load_checks(folder: Path) -> tuple[Any, Any]:
+    """The attacks' cells and the crash explorations that a report ran, unchecked."""
+    stored = _json(folder / _CHECKS) or {}
+    return stored.get("cells", []), stored.get("explorations", [])
+
+
 def has_results(folder: Path) -> bool:
     return (folder / _RESULTS).exists()
 
@@ -126,14 +133,14 @@ def joined(tables: Sequence["pd.DataFrame"]) -> "pd.DataFrame":
     return pd.concat(tables, ignore_index=True)
 
 
-def numbers(rows: "pd.DataFrame", column: str) -> list[float]:
+def numbers(rows: Table, column: str) -> list[float]:
     """Empty if there is no such column. Loading cannot vouch for a design's own counters."""
     if column not in rows:
         return []
     try:
-        return [float(value) for value in rows[column].tolist()]
+        return [float(value) for value in rows[column]]
     except ValueError:
-        where = " or ".join(rows["run"].unique())
+        where = " or ".join(dict.fromkeys(rows["run"]))
         raise UsageError(
             f"{where} is damaged: {column} holds something other than numbers"
         ) from None

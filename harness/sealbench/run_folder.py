@@ -18,7 +18,7 @@ from sealbench.running.record import Record, Row
 
 MANIFEST = "manifest.json"
 _RESULTS, _REPORT, _ATTACKS = "results.csv", "report.html", "attacks.json"
-_CRASHES, _RECORDS, _LOCK = "crashes.json", ".records", ".lock"
+_CRASHES, _CHECKS, _RECORDS, _LOCK = "crashes.json", "checks.json", ".records", ".lock"
 # Present in every file of that name, whichever of them its rows have.
 _TABLE_COLUMNS = {
     "timeline": (
@@ -91,7 +91,7 @@ class RunFolder:
             *(name for one in self.records().values() for name in one.tables),
         }
         names = [MANIFEST, _RESULTS, *(f"{name}.csv" for name in tables)]
-        names += _ATTACKS, _CRASHES, _REPORT, _RECORDS
+        names += _ATTACKS, _CRASHES, _CHECKS, _REPORT, _RECORDS
         return [self.path / name for name in names if (self.path / name).exists()]
 
     def _new_aside(self) -> Path:
@@ -135,6 +135,10 @@ class RunFolder:
     def save_crashes(self, explorations: list[dict[str, Any]]) -> None:
         stored = [{"schema_version": SCHEMA_VERSION} | one for one in explorations]
         self._replace(_CRASHES, json.dumps(stored, indent=2) + "\n")
+
+    def save_checks(self, cells: list[Row], explorations: list[Row]) -> None:
+        stored = {"schema_version": SCHEMA_VERSION, "cells": cells, "explorations": explorations}
+        self._replace(_CHECKS, json.dumps(stored, indent=2) + "\n")
 
     def save_report(self, html: str) -> None:
         self._replace(_REPORT, html)

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sealbench.errors import UsageError
+from sealbench.results import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,11 +60,11 @@ class Estimate:
 
 def median(values: ArrayLike) -> Estimate:
     """With the sign test's interval: the narrowest that reaches CONFIDENCE, or else the range."""
-    ordered = np.sort(np.asarray(values, float))
-    ordered = ordered[~np.isnan(ordered)]
+    # In plain Python, which is many times quicker on a few values.
+    ordered = sorted(value for value in np.asarray(values, float).tolist() if value == value)
     if not (count := len(ordered)):
         return Estimate()
-    estimate = Estimate(float(np.median(ordered)), count)
+    estimate = Estimate((ordered[(count - 1) // 2] + ordered[count // 2]) / 2, count)
     if count < MIN_REPETITIONS:
         return estimate
     return _bounded(estimate, ordered, _sign_tails(count), CONFIDENCE)
@@ -80,7 +81,7 @@ def choose_baseline(designs: list[str], wanted: str | None) -> int | None:
     return next((designs.index(design) for design in preferred if design in designs), None)
 
 
-def paired_ratios(rows: "pd.DataFrame", baseline: "pd.DataFrame", column: str) -> list[float]:
+def paired_ratios(rows: Table, baseline: Table, column: str) -> list[float]:
     """One design's figure over another's, in each repetition of a run that both finished."""
     if column.startswith("measured_") and len({*rows["machine"], *baseline["machine"]}) > 1:
         raise UsageError(f"{column} was timed on different machines, so it has no ratio")
@@ -88,7 +89,7 @@ def paired_ratios(rows: "pd.DataFrame", baseline: "pd.DataFrame", column: str) -
     return [over[key] / under[key] for key in over if key in under]
 
 
-def _by_repetition(rows: "pd.DataFrame", column: str) -> dict[tuple[str, int], float]:
+def _by_repetition(rows: Table, column: str) -> dict[tuple[str, int], float]:
     keys = list(zip(rows["run"], rows["repetition"], strict=True))
     if len(set(keys)) < len(keys):
         raise UsageError("a ratio takes the repetitions of one measurement on each side")
@@ -113,7 +114,9 @@ def change(before: ArrayLike, after: ArrayLike, confidence: float) -> Estimate:
     shifts = np.sort(np.subtract.outer(second, first), axis=None)
     estimate = Estimate(float(np.median(shifts)), count)
     if count >= MIN_REPETITIONS:
-        estimate = _bounded(estimate, shifts, _rank_tails(len(first), len(second)), confidence)
+        estimate = _bounded(
+            estimate, shifts.tolist(), _rank_tails(len(first), len(second)), confidence
+        )
         slack = abs(_spread(first) - _spread(second))
         estimate = replace(estimate, low=estimate.low - slack, high=estimate.high + slack)
     return _exponential(estimate)
@@ -122,7 +125,8 @@ def change(before: ArrayLike, after: ArrayLike, confidence: float) -> Estimate:
 def drifts(values: Sequence[float]) -> bool:
     """Whether the halves of a series differ by too much for its repetitions to be independent."""
     series = [value for value in values if value > 0]
-    half = len(series) // 2
+    if (half := len(series) // 2) < MIN_REPETITIONS:
+        return False
     found = change(series[:half], series[half:], _DRIFT_CONFIDENCE)
     certain = found.confidence >= _DRIFT_CONFIDENCE and not found.low <= 1 <= found.high
     return certain and max(found.value, 1 / found.value) > 1 + NOISY_REACH
@@ -135,7 +139,7 @@ def repetitions_for_change(confidence: float) -> int:
 
 
 def _bounded(
-    estimate: Estimate, ordered: NDArray[np.float64], tails: list[float], wanted: float
+    estimate: Estimate, ordered: list[float], tails: list[float], wanted: float
 ) -> Estimate:
     """`tails[k]` is the chance that at most k of the values are below the true one."""
     dropped = max(bisect.bisect_right(tails, (1 - wanted) / 2) - 1, 0)

@@ -54,8 +54,18 @@ def run_matrix(
     keep: Path | None,
     on_progress: Callable[[str], object],
 ) -> list[AttackResult]:
-    """By design, then by attack. Nothing is timed, so cells share the cores."""
+    """By design, then by attack."""
     cells = [(attack, setting) for setting in settings for attack in attacks]
+    return run_cells(cells, options, keep, on_progress)
+
+
+def run_cells(
+    cells: list[tuple[str, Setting]],
+    options: Options,
+    keep: Path | None,
+    on_progress: Callable[[str], object],
+) -> list[AttackResult]:
+    """Nothing is timed, so they share the cores."""
     processes = min(len(os.sched_getaffinity(0)), len(cells), _MAX_PROCESSES)
     others = set(active_children())
     # A forked process would hold the pipes of this one's workers open.

@@ -16,10 +16,12 @@ from rich.text import Text
 from sealbench.cli.measure import RunFlags, SuiteFields
 from sealbench.errors import UsageError
 from sealbench.folders import prepare_folder
+from sealbench.guarantees import Guarantees
 from sealbench.machine import parse_cpus
 from sealbench.manifest import build_manifest, now, suite_identity
 from sealbench.plan import Plan, StreamCache, make_plan
 from sealbench.report.attack_matrix import Matrix
+from sealbench.requirements import required_checks, with_flush_rates, with_variants
 from sealbench.results import load_run
 from sealbench.run_folder import RunFolder, column_names
 from sealbench.runner import OnRunProgress, run_plan
@@ -86,6 +88,9 @@ def execute(
     With `design_is_part`, --design may choose among the designs of the run in the folder.
     """
     suite = flagged_suite(fields, flags)
+    if flags.require:
+        flags = replace(flags, require=required_checks(flags.require, suite))
+        suite = with_flush_rates(with_variants(suite, flags.require or []))
     name = f"{original.folder.resolve().name}-repeat" if original else suite.name
     folder = RunFolder(flags.output or Path("results", _folder_name(name)))
     if original and original.folder.resolve() == folder.path.resolve():
@@ -241,7 +246,8 @@ class _Execution:
 
     def _conclude(self, manifest: Manifest, rows: list[Row], cells: list[Row]) -> bool:
         """Whether all went well."""
-        # Only now, so that bad input is refused without waiting for pandas and matplotlib.
+        # Only now, so that bad input is refused without waiting for pandas.
+        from sealbench.report.contents import Question, make_report
         from sealbench.report.html import render_report
         from sealbench.report.terminal import print_results
 
@@ -252,10 +258,18 @@ class _Execution:
             manifest["repeat"] = {"identical": verdict.identical, "summary": sentence} | asdict(
                 verdict
             )
+        if required := self._flags.require or (
+            self._original and self._original.run.manifest.get("require")
+        ):
+            manifest["require"] = required
         notes = manifest["warnings"] + ([sentence] if verdict else [])
         run = replace(load_run(folder.path), manifest=manifest | {"warnings": notes})
-        with self.messages.status("Writing the report"):
-            folder.save_report(render_report([run], matrix=Matrix(cells) if cells else None))
+        with self.messages.status("Writing the report") as status:
+            question = Question(attack_leaders=not self._flags.no_attacks)
+            known = Guarantees.of_folders(folder.path)
+            report = make_report([run], known, question, lambda text: status.update(Text(text)))
+            report.keep_checks(folder)
+            folder.save_report(render_report(report))
         folder.save_manifest(manifest | {"under_way": None, "finished": now()})
 
         output = self.messages if as_json else Console()
@@ -263,8 +277,7 @@ class _Execution:
             blank = dict.fromkeys(column_names(rows)) if rows else {}
             print(json.dumps([blank | row for row in rows], indent=2))
         elif rows:
-            asked = run.results["comparison"].isin({row["comparison"] for row in rows})
-            print_results(output, run.results[asked])
+            print_results(output, report, {row["comparison"] for row in rows})
         if cells:
             _print_attacks(output, cells)
         output.print(Text(f"Report: {folder.report.absolute()}", "bold"), soft_wrap=True)

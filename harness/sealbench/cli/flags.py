@@ -183,6 +183,21 @@ Output = Annotated[
     Path | None,
     Option("-o", "--output", metavar="DIR", help="The run folder.", show_default="results/NAME"),
 ]
+Require = Annotated[
+    list[str] | None,
+    Option(
+        metavar="CHECKS",
+        help="Rank only what passes these attacks or properties, as in rollback,atomicity.",
+    ),
+]
+NoAttacks = Annotated[
+    bool,
+    Option(
+        "--no-attacks",
+        envvar="SEALBENCH_NO_ATTACKS",
+        help="Do not attack the winners for the report.",
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 Prefill = Annotated[bool, Option("--prefill", help="Write the whole range first, untimed.")]
 FlushEvery = Annotated[

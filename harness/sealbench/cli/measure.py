@@ -42,6 +42,8 @@ class RunFlags:
     fresh: flags.Fresh = False
     jobs: flags.Jobs = 1
     cluster: flags.Cluster = None
+    require: flags.Require = None
+    no_attacks: flags.NoAttacks = False
     output: flags.Output = None
     as_json: flags.Json = False
 
@@ -262,9 +264,14 @@ def run(
 ) -> None:
     """Run a suite, resume it, or repeat a run and compare the counts."""
     from sealbench.cli.execution import execute
+    from sealbench.requirements import without_default_rates
     from sealbench.running.rerun import Original
     from sealbench.suite import builtin_suites, load_suite
 
     original = None if suite in builtin_suites() else Original.named_by(suite)
     fields = original.suite_fields() if original else load_suite(suite).model_dump()
+    if run_flags.require:
+        fields["workloads"] = without_default_rates(fields["workloads"])
+        if original:  # It measures more than the original did, so it is no repeat.
+            fields["name"], original = f"{original.folder.resolve().name}-required", None
     execute(fields, run_flags, design_is_part=True, original=original)

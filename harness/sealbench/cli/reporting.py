@@ -22,6 +22,11 @@ Baseline = Annotated[
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="Run folders.")],
     baseline: Baseline = None,
+    require: flags.Require = None,
+    no_attacks: flags.NoAttacks = False,
+    full: Annotated[
+        bool, Option("--full", help="Every chart and table, however large the run.")
+    ] = False,
     output: Annotated[
         Path | None,
         Option(
@@ -34,21 +39,37 @@ def report(
     ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Print the tables of one or more runs, and write their report.html."""
+    """Say what wins in one or more runs, print their tables, and write their report.html."""
     from rich.console import Console
     from rich.text import Text
 
-    from sealbench.report.folders import load_folders
+    from sealbench.report.as_json import report_json
+    from sealbench.report.contents import Question, load_folders, make_report
+    from sealbench.report.html import render_report
+    from sealbench.report.terminal import print_results
+    from sealbench.run_folder import RunFolder
 
-    loaded = load_folders(folders)
+    runs, guarantees = load_folders(folders)
+    if require and not runs:
+        raise UsageError("--require ranks measurements, and no folder holds any")
+    with Console(stderr=True).status("Writing the report") as status:
+        question = Question(baseline, require or [], not no_attacks)
+        found = make_report(runs, guarantees, question, lambda text: status.update(Text(text)))
+        html = render_report(found, full)
     console = Console(stderr=as_json)
-    html = loaded.as_html(baseline)
     if as_json:
-        print(json.dumps(loaded.as_json(baseline), indent=2))
-    else:
-        loaded.print(console, baseline)
-    default = folders[0] if len(folders) == 1 else Path("results", "report")
-    console.print(Text(f"Report: {_save(html, output or default)}", "bold"), soft_wrap=True)
+        print(json.dumps(report_json(found), indent=2))
+    elif runs:
+        print_results(console, found)
+    folder = RunFolder(output or (folders[0] if len(folders) == 1 else Path("results", "report")))
+    try:
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.save_report(html)
+        if len(folders) == 1 and folder.path.samefile(folders[0]):
+            found.keep_checks(folder)
+    except OSError as error:
+        raise UsageError(f"cannot write the report ({describe(error)}); -o moves it") from None
+    console.print(Text(f"Report: {folder.report.absolute()}", "bold"), soft_wrap=True)
 
 
 def compare(
@@ -85,15 +106,3 @@ def compare(
         print_comparison(Console(), found)
     if check and any(row.changed for row in found.rows):
         raise Exit(1)
-
-
-def _save(html: str, path: Path) -> Path:
-    from sealbench.run_folder import RunFolder
-
-    folder = RunFolder(path)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        folder.save_report(html)
-    except OSError as error:
-        raise UsageError(f"cannot write the report ({describe(error)}); -o moves it") from None
-    return folder.report.absolute()

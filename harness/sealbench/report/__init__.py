@@ -1,1 +1,1 @@
-"""Results for people: the terminal table and report.html, both from one summary."""
+"""Results for people: the terminal summary, report.html and their JSON, from one `Report`."""

@@ -1,241 +1,178 @@
-"""The report's charts, as SVG. A row is a contestant, in the same order in every panel.
+"""The geometry of the report's charts, in percent. The browser draws them from charts.html.j2.
 
-Panels are placed by hand, in inches: a layout engine takes longer than all the drawing.
+That keeps a chart to a few kilobytes, its names text, and its layout fit for any width. Figures
+for papers are another matter: see `sealbench.figures`.
 """
 
-import io
 import math
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, field
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from sealbench.report.formats import format_number
-from sealbench.report.summary import BUSY, SPEED, Contestant, WorkloadSummary
+from sealbench.report.contestants import Contestant
+from sealbench.report.formats import MISSING, format_number
+from sealbench.report.summary import WorkloadSummary
+from sealbench.units import format_size
 
-# Okabe and Ito's palette, which survives colour blindness.
-_CAUSES = {
-    "data": "#0072B2",
-    "index": "#E69F00",
-    "journal": "#009E73",
-    "compaction": "#CC79A7",
-    "cleaning": "#D55E00",
-    "checkpoint": "#56B4E9",
-}
-_PERCENTILES = {
-    "p50": ("p50", "o"),
-    "p99": ("p99", "s"),
-    "p999": ("p99.9", "^"),
-    "max": ("max", "x"),
-}
-_BAR = "#5B6B7B"
-_WIDTH = 11
-_LABEL_CHARACTERS = 44
-_TIMELINES_IN_A_ROW = 3
-_STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "text.parse_math": False,  # A dollar sign in a name is just a character.
-    "svg.hashsalt": "sealbench",
-}
+CAUSES = ("data", "index", "journal", "compaction", "cleaning", "checkpoint")
+_PERCENTILES = {"p50": "p50", "p99": "p99", "p999": "p99.9", "max": "max"}
 
 
-def workload_chart(workload: WorkloadSummary) -> bytes:
+@dataclass(frozen=True)
+class Mark:
+    style: str  # A class in style.css.
+    start: float
+    width: float = 0  # A point has none.
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    kind: str
+    unit: str
+    rows: list[tuple[str, list[Mark], str]]  # A label, its marks, and its figure.
+    legend: dict[str, str] = field(default_factory=dict)  # Texts by style.
+    ticks: list[tuple[float, str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Course:
+    label: str
+    path: str  # In a box 1000 wide and 100 high.
+    mean: float | None
+    peak: str
+    seconds: str
+
+
+def panels(workload: WorkloadSummary) -> list[Panel]:
     contestants = workload.contestants
-    with _styled():
-        labels = [_shortened(contestant.label) for contestant in contestants]
-        panel = 0.2 + 0.26 * len(contestants)
-        down = 2 if workload.timed else 1
-        height = down * (panel + 0.8) + 0.3
-        figure = Figure(figsize=(_WIDTH, height))
-        grid = figure.subplots(down, 3, sharey=True, squeeze=False)
-        figure.subplots_adjust(
-            left=(0.15 + max(map(_width_of, labels))) / _WIDTH,
-            right=0.985,
-            top=1 - 0.3 / height,
-            bottom=0.8 / height,
-            hspace=0.8 / panel,
-            wspace=0.1,
-        )
-        legends: dict[str, Any] = {"ncols": 6, "columnspacing": 1.2}
-        if workload.timed:
-            speed, latency, memory = grid[0]
-            _throughput(speed, contestants, workload.paced)
-            _latency(latency, contestants)
-            _memory(memory, contestants)
-            figure.legend(*latency.get_legend_handles_labels(), loc="lower right", **legends)
-        writes, reads, space = grid[-1]
-        _amplification(writes, contestants, "write")
-        _amplification(reads, contestants, "read")
-        _space(space, contestants)
-        figure.legend(*writes.get_legend_handles_labels(), loc="lower left", **legends)
-        writes.set_yticks(range(len(contestants)), labels)
-        writes.set_ylim(len(contestants) - 0.4, -0.6)
-        return _as_svg(figure)
+    timed = [speed_panel(workload), _latency(contestants)] if workload.timed else []
+    traffic = [_amplification(contestants, direction) for direction in ("write", "read")]
+    found = [*timed, *traffic, _space(contestants), _memory(contestants)]
+    return [panel for panel in found if any(marks for _, marks, _ in panel.rows)]
 
 
-def timeline_chart(workload: WorkloadSummary, timelines: dict[str, pd.DataFrame]) -> bytes | None:
-    """A panel for each contestant, with a time axis of its own: some take far longer."""
-    # At a set pace, throughput only redraws the trace. What differs is who keeps up.
-    column = "measured_latency_max_us" if workload.paced else "measured_mb_s"
-    courses = [found for c in workload.contestants if (found := _course(c, timelines))]
-    if not (count := len(courses)):
-        return None
-    across = min(count, _TIMELINES_IN_A_ROW)
-    down = math.ceil(count / across)
-    with _styled():
-        height = 0.5 + 1.6 * down
-        figure = Figure(figsize=(_WIDTH, height))
-        margins = {"left": 0.07, "right": 0.99, "top": 1 - 0.55 / height, "bottom": 0.45 / height}
-        grid = figure.add_gridspec(down, across, hspace=0.75, wspace=0.2, **margins)
-        for index, (label, run, rows) in enumerate(courses):
-            axes = figure.add_subplot(grid[index])
-            axes.stairs(rows[column], [0, *rows["end_seconds"]], fill=True, color=_BAR)
-            if not workload.paced:
-                axes.axhline(run[column], color=_CAUSES["cleaning"], linewidth=1, linestyle="--")
-            axes.set_xlim(0, run["measured_seconds"])
-            axes.set_ylim(bottom=0)
-            axes.xaxis.set_major_locator(MaxNLocator(4))
-            axes.yaxis.set_major_locator(MaxNLocator(3))
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: format_number(value)))
-            axes.set_title(_shortened(label))
-            axes.set_xlabel("seconds", labelpad=1)
-            if index % across == 0:
-                axes.set_ylabel("µs" if workload.paced else "MB/s")
-        title = (
-            "Slowest read or write over time, with queueing (measured). Scales differ."
-            if workload.paced
-            else "Throughput over time (measured). The dashed line is the mean; scales differ."
-        )
-        figure.text(0.005, 1 - 0.18 / height, title, fontsize=10.5)
-        return _as_svg(figure)
+def speed_panel(workload: WorkloadSummary) -> Panel:
+    estimates = [one.estimate(workload.speed.name) for one in workload.contestants]
+    scale = _scale([value for one in estimates for value in (one.value, one.high)])
+    rows = []
+    for contestant, estimate in zip(workload.contestants, estimates, strict=True):
+        marks = _bar(estimate.value, scale)
+        if estimate.has_interval:
+            marks.append(
+                Mark("interval", estimate.low * scale, (estimate.high - estimate.low) * scale)
+            )
+        rows.append((contestant.label, marks, _figure(estimate.value)))
+    title, unit = (
+        ("Busy at this pace", "% of the time") if workload.paced else ("Throughput", "MB/s")
+    )
+    lines = "; lines are the table's intervals" * any(one.has_interval for one in estimates)
+    return Panel(title, "measured", unit + lines, rows)
 
 
-def _course(
-    contestant: Contestant, timelines: dict[str, pd.DataFrame]
-) -> tuple[str, "pd.Series[Any]", pd.DataFrame] | None:
-    """The repetition of median duration: averaging would smooth the stalls away."""
-    if not contestant.estimate("measured_seconds").repetitions:
-        return None
-    runs = contestant.runs.sort_values("measured_seconds")
-    run = runs.iloc[(len(runs) - 1) // 2]
-    if (timeline := timelines.get(run["run"])) is None:
-        return None
-    rows = timeline[timeline["measurement_id"] == run["measurement_id"]]
-    return (contestant.label, run, rows) if len(rows) else None
+def _latency(contestants: list[Contestant]) -> Panel:
+    logs = [
+        {
+            name: math.log10(value)
+            for name in _PERCENTILES
+            if (value := one.median(f"measured_latency_{name}_us")) > 0
+        }
+        for one in contestants
+    ]
+    every = [value for of_one in logs for value in of_one.values()] or [0]
+    low, high = math.floor(min(every)), math.floor(max(every)) + 1
+    scale = 100 / (high - low)
+    rows = [
+        (one.label, [Mark(name, (value - low) * scale) for name, value in of_one.items()], "")
+        for one, of_one in zip(contestants, logs, strict=True)
+    ]
+    powers = range(low, high + 1, math.ceil((high - low) / 4))
+    ticks = [((power - low) * scale, format_number(10.0**power)) for power in powers]
+    return Panel("Latency", "measured", "µs for a read or write", rows, _PERCENTILES, ticks)
 
 
-@contextmanager
-def _styled() -> Iterator[None]:
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such names right.
-        yield
-
-
-def _as_svg(figure: Figure) -> bytes:
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
-
-
-def _shortened(label: str) -> str:
-    if len(label) <= _LABEL_CHARACTERS:
-        return label
-    return f"{label[: _LABEL_CHARACTERS // 2]}…{label[-_LABEL_CHARACTERS // 2 :]}"
-
-
-def _width_of(text: str) -> float:
-    points, _, _ = text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)
-    return points / 72
-
-
-def _medians(contestants: list[Contestant], column: str) -> list[float]:
-    return [contestant.median(column) for contestant in contestants]
-
-
-def _annotate(axes: Axes, ends: list[float], texts: list[str]) -> None:
-    for row, (end, text) in enumerate(zip(ends, texts, strict=True)):
-        if not math.isnan(end):
-            axes.annotate(text, (end, row), (3, 0), textcoords="offset points", va="center")
-    axes.set_xlim(0, 1.18 * max((end for end in ends if end > 0), default=1))
-
-
-def _throughput(axes: Axes, contestants: list[Contestant], paced: bool) -> None:
-    column = (BUSY if paced else SPEED).name
-    estimates = [contestant.estimate(column) for contestant in contestants]
-    medians, highs = [e.value for e in estimates], [e.high for e in estimates]
-    axes.barh(range(len(medians)), np.nan_to_num(medians), 0.62, color=_BAR)
-    if repeated := any(estimate.has_interval for estimate in estimates):
-        axes.hlines(range(len(medians)), [e.low for e in estimates], highs, color="black")
-    _annotate(axes, list(np.fmax(medians, highs)), [format_number(median) for median in medians])
-    axes.set_title("Busy at this pace (measured)" if paced else "Throughput (measured)")
-    unit = "% of the time" if paced else "MB/s"
-    axes.set_xlabel(f"{unit}; lines are the table's intervals" if repeated else unit)
-
-
-def _latency(axes: Axes, contestants: list[Contestant]) -> None:
-    for (name, (label, marker)), colour in zip(
-        _PERCENTILES.items(), _CAUSES.values(), strict=False
-    ):
-        values = _medians(contestants, f"measured_latency_{name}_us")
-        axes.plot(values, range(len(values)), marker, label=label, color=colour, markersize=5)
-    if all(math.isnan(value) for value in _medians(contestants, "measured_latency_max_us")):
-        axes.set_xlim(1, 10)  # A log scale cannot find its own range with no data.
-    axes.set_xscale("log")
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: format_number(value)))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.grid(axis="y", color="#E4E7EA")
-    axes.set_title("Latency (measured)")
-    axes.set_xlabel("µs for a read or write")
-
-
-def _memory(axes: Axes, contestants: list[Contestant]) -> None:
-    used = [value / 2**20 for value in _medians(contestants, "trusted_memory_bytes")]
-    budget = np.nanmax(_medians(contestants, "memory_budget_bytes")) / 2**20
-    axes.barh(range(len(used)), used, 0.62, color=_BAR)
-    _annotate(axes, used, [format_number(value) for value in used])
-    axes.axvline(budget, color="#999999", linestyle=":", zorder=0)
-    axes.set_xlim(0, budget * 1.18)
-    axes.set_title("Peak trusted memory (measured)")
-    axes.set_xlabel("MiB; the dotted line is the budget")
-
-
-def _space(axes: Axes, contestants: list[Contestant]) -> None:
-    ratios = _medians(contestants, "space_amplification")
-    axes.barh(range(len(ratios)), np.nan_to_num(ratios), 0.62, color=_BAR)
-    _annotate(axes, ratios, [f"{ratio:.2f}" for ratio in ratios])
-    axes.set_title("Space amplification (counted)")
-    axes.set_xlabel("host bytes stored per live byte")
-
-
-def _amplification(axes: Axes, contestants: list[Contestant], direction: str) -> None:
-    user_bytes = np.array(_medians(contestants, f"user_{direction}_bytes"))
+def _amplification(contestants: list[Contestant], direction: str) -> Panel:
     # With nothing to divide by, the traffic is still worth seeing: a write may cause reads.
-    is_ratio = np.nanmax(user_bytes) > 0
-    unit = user_bytes if is_ratio else 2**20
-    left = np.zeros(len(contestants))
-    for cause, colour in _CAUSES.items():
-        widths = np.array(_medians(contestants, f"host_{direction}_{cause}_bytes")) / unit
-        axes.barh(range(len(widths)), np.nan_to_num(widths), 0.62, left, color=colour, label=cause)
-        left = left + np.nan_to_num(widths)
-    totals = list(np.array(_medians(contestants, f"host_{direction}_bytes")) / unit)
-    _annotate(axes, totals, [f"{total:.2f}" for total in totals])
-    if is_ratio:
-        axes.set_title(f"{direction.capitalize()} amplification (counted)")
-        axes.set_xlabel("host bytes per byte asked, by cause")
+    asked = max(one.median(f"user_{direction}_bytes") for one in contestants)
+    totals = [one.median(f"host_{direction}_bytes") for one in contestants]
+    scale, rows = _scale(totals), []
+    for one, total in zip(contestants, totals, strict=True):
+        marks: list[Mark] = []
+        for cause in CAUSES:
+            if (part := one.median(f"host_{direction}_{cause}_bytes")) > 0:
+                marks.append(Mark(cause, sum(mark.width for mark in marks), part * scale))
+        text = f"{total / asked:.2f}" if asked > 0 else format_size(total) if total >= 0 else ""
+        rows.append((one.label, marks or _bar(total, scale), text if total >= 0 else MISSING))
+    used = {mark.style for _, marks, _ in rows for mark in marks}
+    legend = {cause: cause for cause in CAUSES if cause in used}
+    if asked > 0:
+        title, unit = f"{direction.capitalize()} amplification", "host bytes per byte asked"
     else:
-        axes.set_title(f"Host {direction}s by cause (counted)")
-        axes.set_xlabel(f"MiB; the workload has no {direction}s")
+        title, unit = f"Host {direction}s", f"the workload has no {direction}s"
+    return Panel(title, "counted", unit, rows, legend)
+
+
+def _space(contestants: list[Contestant]) -> Panel:
+    ratios = [one.median("space_amplification") for one in contestants]
+    scale = _scale(ratios)
+    rows = [
+        (one.label, _bar(ratio, scale), f"{ratio:.2f}" if ratio >= 0 else MISSING)
+        for one, ratio in zip(contestants, ratios, strict=True)
+    ]
+    return Panel("Space amplification", "counted", "host bytes stored per live byte", rows)
+
+
+def _memory(contestants: list[Contestant]) -> Panel:
+    budget = contestants[0].median("memory_budget_bytes")
+    used = [one.median("trusted_memory_bytes") for one in contestants]
+    scale = _scale([budget, *used])
+    rows = [
+        (one.label, _bar(peak, scale), format_size(peak) if peak >= 0 else MISSING)
+        for one, peak in zip(contestants, used, strict=True)
+    ]
+    return Panel("Peak trusted memory", "measured", f"of a budget of {format_size(budget)}", rows)
+
+
+def _scale(values: list[float]) -> float:
+    return 100 / max((value for value in values if value > 0), default=1)
+
+
+def _bar(value: float, scale: float) -> list[Mark]:
+    return [Mark("bar", 0, value * scale)] if value > 0 else []
+
+
+def _figure(value: float) -> str:
+    return MISSING if math.isnan(value) else format_number(value)
+
+
+class Timelines:
+    def __init__(self, by_run: dict[str, pd.DataFrame]) -> None:
+        self._tables = by_run
+        self._places = {run: t.groupby("measurement_id").indices for run, t in by_run.items()}
+
+    def courses(self, workload: WorkloadSummary) -> list[Course]:
+        """Each has a time axis of its own, since some take far longer."""
+        return [found for one in workload.contestants if (found := self._of(one, workload.paced))]
+
+    def _of(self, contestant: Contestant, paced: bool) -> Course | None:
+        """The repetition of median duration: averaging would smooth the stalls away."""
+        if not contestant.estimate("measured_seconds").repetitions:
+            return None
+        order = np.argsort(contestant.runs["measured_seconds"])
+        run = contestant.runs.row(int(order[(len(order) - 1) // 2]))
+        places = self._places.get(run["run"], {}).get(run["measurement_id"])
+        if places is None:
+            return None
+        # At a set pace, throughput only redraws the trace. What differs is who keeps up.
+        column = "measured_latency_max_us" if paced else "measured_mb_s"
+        table = self._tables[run["run"]]
+        ends, values = (
+            np.nan_to_num(table[n].to_numpy(float)[places]) for n in ("end_seconds", column)
+        )
+        if not (ends.max() > 0 and (peak := values.max()) > 0):
+            return None
+        steps = zip(100 - 100 * values / peak, 1000 * ends / ends.max(), strict=True)
+        path = "M0 100" + "".join(f"V{y:.0f}H{x:.0f}" for y, x in steps) + "V100Z"
+        mean = None if paced or column not in run else 100 - 100 * run[column] / peak
+        return Course(contestant.label, path, mean, format_number(peak), format_number(ends.max()))

@@ -3,8 +3,7 @@
 import math
 from collections import Counter
 
-import pandas as pd
-
+from sealbench.results import Table
 from sealbench.statistics import Estimate
 
 MISSING = "\N{EN DASH}"
@@ -38,7 +37,14 @@ def _rounded(bound: float, up: bool) -> str:
     return format_number((math.ceil(steps) if up else math.floor(steps)) * step)
 
 
-def problems_of(repetitions: pd.DataFrame) -> list[str]:
+def listed(items: list[str], most: int = 12) -> str:
+    """As in a sentence."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def problems_of(repetitions: Table) -> list[str]:
     """Why some did not succeed. The rest may be the lucky ones, so it says how many."""
     outcomes = Counter(zip(repetitions["status"], repetitions["reason"], strict=True))
     total = outcomes.total()

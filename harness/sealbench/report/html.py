@@ -1,59 +1,108 @@
-"""report.html: one file that needs no network and runs no script."""
+"""report.html: one file that needs no network, and no script but its own for sorting."""
 
-import base64
+from dataclasses import dataclass
 
-import pandas as pd
-
+from sealbench.report import charts
+from sealbench.report.answer import Answer, Line
 from sealbench.report.attack_matrix import Matrix
-from sealbench.report.charts import timeline_chart, workload_chart
+from sealbench.report.contents import Report
 from sealbench.report.formats import MISSING
-from sealbench.report.modelled import modelled_tables
-from sealbench.report.summary import (
-    FURTHER_COLUMNS,
-    Column,
-    WorkloadSummary,
-    run_conditions,
-    summarise,
-)
+from sealbench.report.modelled import ModelledTable, modelled_tables
+from sealbench.report.summary import WorkloadSummary
+from sealbench.report.table_columns import FURTHER_COLUMNS, Column, IntervalColumn
 from sealbench.report.templates import render
-from sealbench.results import Run, joined
+
+# With more lines than this in all its comparisons, a report gives each only its main table.
+_MOST_LINES_IN_FULL = 150
 
 
-def render_report(
-    runs: list[Run], baseline: str | None = None, matrix: Matrix | None = None
-) -> str:
-    results = joined([run.results for run in runs])
-    timelines = {run.name: run.timeline for run in runs if run.timeline is not None}
-    workloads = summarise(results, baseline)
+@dataclass(frozen=True)
+class Table:
+    headings: list[tuple[str, str]]  # Each with its kind of figure.
+    rows: list[tuple[str, list[str]]]
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    workload: WorkloadSummary
+    lines: list[Line]  # Its part of the answer.
+    tables: list[Table]
+    modelled: list[ModelledTable]
+    panels: list[charts.Panel]
+    courses: list[charts.Course]
+
+
+def render_report(report: Report, full: bool = False) -> str:
+    answer, runs = report.answer, report.runs
+    matrix = Matrix.of(answer.guarantees, answer.attacks)
+    if not runs:
+        return render("attack_report.html.j2", title="attacks", matrix=matrix)
+    full = full or sum(len(one.contestants) for one in report.workloads) <= _MOST_LINES_IN_FULL
+    timelines = charts.Timelines(
+        {run.name: run.timeline for run in runs if run.timeline is not None and full}
+    )
+    lines = _lines_by_workload(answer)
+    experiments: dict[str, list[Section]] = {}
+    anchors = {one: f"w{number}" for number, one in enumerate(report.workloads, 1)}
+    for one, anchor in anchors.items():
+        if not one.contestants:
+            section = Section(anchor, one, [], [], [], [], [])
+        elif full:
+            details = modelled_tables(one), charts.panels(one), timelines.courses(one)
+            section = Section(anchor, one, lines.get(one, []), _tables(one), *details)
+        else:
+            section = Section(anchor, one, lines.get(one, []), [_main_table(one)], [], [], [])
+        experiments.setdefault(one.first["experiment"], []).append(section)
+    every = (c for one in report.workloads for c in one.contestants + one.unfinished)
     return render(
         "report.html.j2",
         title=", ".join(dict.fromkeys(run.manifest["suite"]["name"] for run in runs)),
         runs=runs,
-        modelled_tables=modelled_tables,
-        conditions=run_conditions(results),
-        sections=[(one, _tables(one), _charts(one, timelines)) for one in workloads],
-        designs=dict.fromkeys(zip(results["design"], results["design_resolved"], strict=True)),
-        matrix=matrix,
+        answer=answer,
+        anchors=anchors,
+        conditions=report.conditions,
+        experiments=experiments,
+        full=full,
+        designs=dict.fromkeys((one.design, one.resolved) for one in every),
+        matrix=matrix if matrix.rows or matrix.crashes else None,
     )
 
 
-def _tables(workload: WorkloadSummary) -> list[list[Column]]:
-    observed = [
-        column
-        for column in FURTHER_COLUMNS
-        if any(column.cell(contestant) != MISSING for contestant in workload.contestants)
-    ]
-    tables = workload.columns, workload.interval_columns, observed
-    return [columns for columns in tables if columns and workload.contestants]
+def _lines_by_workload(answer: Answer) -> dict[WorkloadSummary, list[Line]]:
+    """With one contest, the opening has said it all."""
+    lines: dict[WorkloadSummary, list[Line]] = {}
+    if len(answer.decisions) > 1:
+        for decision in answer.decisions:
+            if len(decision.contest.entrants) > 1:
+                lines.setdefault(decision.contest.workload, []).extend(answer.lines_of(decision))
+        for series in answer.series:
+            first = series.decisions[0].contest.workload
+            lines.setdefault(first, []).extend(answer.flush_lines_of(series))
+    return lines
 
 
-def _charts(workload: WorkloadSummary, timelines: dict[str, pd.DataFrame]) -> dict[str, str]:
-    """Each in base 64, by its description."""
-    if not workload.contestants:
-        return {}
-    overview = "Speed, latency, trusted memory, and write, read and space amplification"
-    charts = {
-        overview: workload_chart(workload),
-        "Each design's course over time": timeline_chart(workload, timelines),
-    }
-    return {text: base64.b64encode(svg).decode() for text, svg in charts.items() if svg}
+def _tables(workload: WorkloadSummary) -> list[Table]:
+    groups = workload.columns, workload.interval_columns, _observed(workload, FURTHER_COLUMNS)
+    return [_table(workload, columns) for columns in groups if columns]
+
+
+def _main_table(workload: WorkloadSummary) -> Table:
+    speed = workload.speed
+    columns = [c for c in workload.columns if not c.name.endswith(("_p50_us", "_p999_us"))]
+    with_interval = IntervalColumn(speed.heading, speed.kind, speed.name)
+    if any(map(with_interval.adds_to, workload.contestants)):
+        columns[0] = with_interval
+    modelled = Column(speed.heading, "modelled", speed.name.replace("measured", "modelled"))
+    return _table(workload, _observed(workload, [*columns, modelled]))
+
+
+def _observed(workload: WorkloadSummary, columns: list[Column]) -> list[Column]:
+    return [c for c in columns if any(c.cell(one) != MISSING for one in workload.contestants)]
+
+
+def _table(workload: WorkloadSummary, columns: list[Column]) -> Table:
+    return Table(
+        [(column.heading, column.kind) for column in columns],
+        [(one.label, [column.cell(one) for column in columns]) for one in workload.contestants],
+    )

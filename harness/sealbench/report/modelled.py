@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -12,6 +11,7 @@ from rich.text import Text
 from sealbench.model.costs import CAUSES
 from sealbench.report.formats import MISSING, format_number
 from sealbench.report.summary import WorkloadSummary
+from sealbench.running.record import Row
 
 _SHARE_HEADINGS = {"crossing": "cross", "paging": "EPC", "cpu": "CPU"}
 
@@ -19,46 +19,46 @@ _SHARE_HEADINGS = {"crossing": "cross", "paging": "EPC", "cpu": "CPU"}
 @dataclass(frozen=True)
 class ModelledTable:
     profile: str
-    headings: list[str]
+    headings: list[tuple[str, str]]  # Each with its kind of figure.
     rows: list[tuple[str, list[str]]]
     notes: list[str]
 
 
 def modelled_tables(workload: WorkloadSummary) -> list[ModelledTable]:
     """One for each profile. Repetitions have the same figures, so the first stands for all."""
-    firsts: dict[str, dict[str, pd.Series]] = {}
+    firsts: dict[str, dict[str, Row]] = {}
     for contestant in workload.contestants:
-        for _, run in contestant.runs.iterrows():
-            if isinstance(profile := run.get("modelled_profile"), str) and profile:
-                firsts.setdefault(profile, {}).setdefault(contestant.label, run)
+        for profile in filter(None, contestant.runs.distinct("modelled_profile")):
+            run = contestant.runs.where("modelled_profile", profile).row()
+            firsts.setdefault(profile, {})[contestant.label] = run
     speed = ("busy %", "busy_percent") if workload.paced else ("MB/s", "mb_s")
     figures = dict([speed, ("p50 µs", "latency_p50_us"), ("p99 µs", "latency_p99_us")])
     headings = [*figures, *(f"{_SHARE_HEADINGS.get(cause, cause)} %" for cause in CAUSES)]
     return [
         ModelledTable(
             profile,
-            headings,
+            [(heading, "modelled") for heading in headings],
             [
                 (label, [_figure(run, name) for name in figures.values()] + _shares(run))
                 for label, run in runs.items()
-                if not run["modelled_reason"]
+                if not run.get("modelled_reason")
             ],
             [
                 f"{label} is not modelled: {run['modelled_reason']}."
                 for label, run in runs.items()
-                if run["modelled_reason"]
+                if run.get("modelled_reason")
             ],
         )
         for profile, runs in firsts.items()
     ]
 
 
-def _figure(run: pd.Series, name: str) -> str:
+def _figure(run: Row, name: str) -> str:
     value = run.get(f"modelled_{name}", math.nan)
     return MISSING if math.isnan(value) else format_number(value)
 
 
-def _shares(run: pd.Series) -> list[str]:
+def _shares(run: Row) -> list[str]:
     seconds = [run[f"modelled_{cause}_seconds"] for cause in CAUSES]
     percents = (100 * part / sum(seconds) for part in seconds)
     return ["<1" if 0 < percent < 1 else f"{percent:.0f}" for percent in percents]
@@ -69,7 +69,7 @@ def print_modelled(console: Console, workload: WorkloadSummary) -> None:
         console.print(Text(f"\nModelled, not measured: {modelled.profile}", "cyan"))
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         table.add_column("design", overflow="fold")
-        for heading in modelled.headings:
+        for heading, _ in modelled.headings:
             table.add_column(heading.replace(" ", "\n"), justify="right", no_wrap=True)
         for label, cells in modelled.rows:
             table.add_row(Text(label), *cells)

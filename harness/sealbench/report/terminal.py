@@ -1,15 +1,22 @@
-import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sealbench.report.answer import Answer, Line
+from sealbench.report.contents import Report
+from sealbench.report.contestants import Contestant
+from sealbench.report.formats import MISSING
 from sealbench.report.modelled import print_modelled
-from sealbench.report.summary import Column, Contestant, run_conditions, summarise
+from sealbench.report.table_columns import Column
 
 
-def print_results(console: Console, results: pd.DataFrame, baseline: str | None = None) -> None:
-    for workload in summarise(results, baseline):
+def print_results(console: Console, report: Report, only: set[str] | None = None) -> None:
+    """`only` names the comparisons whose tables are wanted."""
+    _print_answer(console, report.answer)
+    for workload in report.workloads:
+        if only is not None and workload.first["comparison"] not in only:
+            continue
         console.print(Text(f"\n{workload.name}", "bold"))
         console.print(Text(workload.conditions, "dim"))
         console.print(_table(workload.contestants, workload.columns, "\n"))
@@ -22,8 +29,40 @@ def print_results(console: Console, results: pd.DataFrame, baseline: str | None 
         print_modelled(console, workload)
     console.print()
     kinds = "Speed, latency and memory are measured; amplification is counted, and exact."
-    for line in [kinds, *run_conditions(results)]:
+    for line in [kinds, *report.conditions]:
         console.print(Text(line, "dim"))
+
+
+def _print_answer(console: Console, answer: Answer) -> None:
+    console.print(Text(f"\n{answer.headline}", "bold green"))
+    _print_lines(console, answer.lines)
+    if overview := answer.overview:
+        console.print()
+        for _, (name, *cells, modelled) in overview.rows:
+            text = "; ".join(cell for cell in cells if cell != MISSING)
+            priced = f" Modelled: {modelled}." * (modelled != MISSING)
+            _print_lines(console, [(name, f"{text}.{priced}")])
+    for title, lines, separator in (
+        ("What the winners do not stop", answer.weaknesses, ""),
+        ("Excluded", answer.exclusions, ":"),
+    ):
+        if lines:
+            console.print(Text(f"\n{title}", "bold"))
+            _print_lines(console, lines, separator)
+    for gap in answer.gaps:
+        console.print(Text(f"\n{gap.text}" + " To find out:" * bool(gap.command), "yellow"))
+        if gap.command:
+            console.print(Text(f"  {gap.command}"), soft_wrap=True)
+    if answer.caveats:
+        console.print(Text("\n" + " ".join(answer.caveats), "dim"))
+
+
+def _print_lines(console: Console, lines: list[Line], separator: str = ":") -> None:
+    for label, text in lines:
+        line = Text.assemble((label + separator, "cyan"), " ", text)
+        for number, part in enumerate(line.wrap(console, max(console.width - 4, 20))):
+            part.rstrip()
+            console.print(Text("    " if number else "  ") + part, soft_wrap=True)
 
 
 def plain_table(first_heading: str) -> Table:

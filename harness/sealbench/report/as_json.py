@@ -1,0 +1,119 @@
+"""`report --json`."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from sealbench.columns import kind_of
+from sealbench.report.answer import Answer
+from sealbench.report.contents import Report
+from sealbench.report.contestants import Contestant
+from sealbench.report.contests import PROTECTION, Decision
+from sealbench.report.flush_rates import Series
+from sealbench.report.ranking import Ranking
+
+
+def report_json(report: Report) -> dict[str, Any]:
+    return {
+        "answer": _answer(report.answer) if report.runs else None,
+        "conditions": report.conditions,
+        "comparisons": [
+            {
+                "name": workload.name,
+                "conditions": workload.conditions,
+                "notes": workload.notes,
+                "designs": [_design(c) for c in workload.contestants + workload.unfinished],
+            }
+            for workload in report.workloads
+        ],
+        "attacks": report.answer.guarantees.cells,
+        "crashes": report.answer.guarantees.explorations,
+    }
+
+
+def _answer(answer: Answer) -> dict[str, Any]:
+    return {
+        "headline": answer.headline,
+        "required": answer.required,
+        "checks": answer.required or PROTECTION,
+        "contests": list(map(_decision, answer.decisions)),
+        "flush_rates": [_series(one) for one in answer.series if len(one.decisions) > 1],
+        "winners": [
+            {
+                "design": one.design,
+                "design_resolved": one.resolved,
+                "does_not_stop": answer.unstopped(one),
+                "no_verdict": answer.untried(one),
+            }
+            for one in answer.winners
+        ],
+        "caveats": answer.caveats,
+        "gaps": list(map(asdict, answer.gaps)),
+    }
+
+
+def _decision(decision: Decision) -> dict[str, Any]:
+    contest = decision.contest
+    return {
+        "name": contest.name,
+        "comparison": contest.workload.name,
+        "run": contest.entrants[0].origin["run"],
+        "runtime": contest.runtime,
+        "flush_policy": contest.workload.first["flush_policy"],
+        **{name: _ranking(getattr(decision, name)) for name in ("overall", "passing", "modelled")},
+        "excluded": [
+            {
+                "design": one.contestant.design,
+                "checks": {name: asdict(standing) for name, standing in one.shortfalls.items()},
+            }
+            for one in decision.excluded
+        ],
+    }
+
+
+def _ranking(ranking: Ranking | None) -> dict[str, Any] | None:
+    if ranking is None:
+        return None
+    measure = ranking.measure
+    return {
+        "kind": measure.kind,
+        "columns": measure.columns,
+        "profile": ranking.leader.profile if measure.kind == "modelled" else None,
+        "order": [{"design": one.design, "value": measure.of(one)} for one in ranking.order],
+        "winners": [one.design for one in ranking.winners],
+        "sureness": ranking.sureness,
+        "rival": ranking.rival and ranking.rival.design,
+        "factor": ranking.factor.as_json() if math.isfinite(ranking.factor.value) else None,
+    }
+
+
+def _series(series: Series) -> dict[str, Any]:
+    return {
+        "workload": series.name,
+        "contests": [decision.contest.name for decision in series.decisions],
+        "winner_changes": series.changes(),
+        "modelled_winner_changes": series.changes(modelled=True),
+        "summary": series.sentence(),
+    }
+
+
+def _design(contestant: Contestant) -> dict[str, Any]:
+    runs = contestant.runs
+    numbers = [
+        name
+        for name in runs
+        if (values := runs.distinct(name)) and all(type(v) in (int, float) for v in values)
+    ]
+    measured = [name for name in numbers if kind_of(name) == "measured"]
+    ratios = {name: contestant.ratio(name) for name in measured}
+    return {
+        **contestant.origin,
+        "problems": contestant.problems,
+        "baseline": contestant.baseline and contestant.baseline.label,
+        "measured": {name: contestant.estimate(name).as_json() for name in measured},
+        "ratios": {name: r.as_json() for name, r in ratios.items() if not math.isnan(r.value)},
+        **{
+            kind: {name: contestant.median(name) for name in numbers if kind_of(name) == kind}
+            for kind in ("counted", "modelled")
+        },
+    }

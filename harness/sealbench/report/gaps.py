@@ -1,0 +1,96 @@
+"""What an answer lacks, with the command that would supply it."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+
+from sealbench import outside_designs
+from sealbench.checker import Checker
+from sealbench.errors import Error
+from sealbench.report.answer import Answer, Gap
+from sealbench.report.contestants import Contestant
+from sealbench.report.formats import listed
+from sealbench.resources import source_hash
+from sealbench.results import Run
+
+_MOST_NAMED = 4
+
+
+def gaps_in(answer: Answer, runs: list[Run], checker: Checker) -> Iterator[Gap]:
+    entrants = {one.resolved: one for d in answer.decisions for one in d.contest.entrants}
+    blocked: dict[str, list[str]] = {}
+    for resolved, obstacle in checker.obstacles.items():
+        blocked.setdefault(obstacle, []).append(entrants[resolved].design)
+    for obstacle, designs in blocked.items():
+        yield Gap(f"{listed(designs, _MOST_NAMED)} could not be checked: {obstacle}.")
+    if (checker.cells or checker.explorations) and not all(map(is_this_build, runs)):
+        yield Gap("Checks were run just now, by another build than the one that was measured.")
+
+    if answer.required:
+        yield from (gap for run in runs for gap in _unmeasured(answer, run))
+    rivals = [] if answer.required else [o for d in answer.decisions for o in d.unchecked_rivals]
+    unattacked = [one for one in answer.winners if not answer.guarantees.cells_of(one.resolved)]
+    unknown = {
+        one.design: one for one in rivals + unattacked if one.resolved not in checker.obstacles
+    }
+    if unknown:
+        text = f"It is unknown which attacks {listed(list(unknown), _MOST_NAMED)} would stop."
+        yield Gap(text, _attack_command(list(unknown.values()), runs))
+
+
+def is_this_build(run: Run) -> bool:
+    """As far as the designs go."""
+    outside = run.manifest.get("outside_designs", {})
+    return bool(
+        run.manifest["sealbench"]["source_sha256"] == source_hash()
+        and outside == outside_designs.source_hashes()
+    )
+
+
+def _attack_command(contestants: list[Contestant], runs: list[Run]) -> str:
+    designs = [word for one in contestants[:_MOST_NAMED] for word in ("--design", one.design)]
+    report = ["sealbench", "report", *(run.name for run in runs), "results/attack"]
+    return f"{shlex.join(['sealbench', 'attack', *designs])} && {shlex.join(report)}"
+
+
+def _unmeasured(answer: Answer, run: Run) -> Iterator[Gap]:
+    # These import the planner, which a report needs for nothing else.
+    from sealbench import requirements
+    from sealbench.suite import checked_suite
+
+    variants: list[str] = []
+    adds_rates = False
+    with suppress(Error, LookupError, TypeError):  # Its designs may be unknown to this build.
+        fields = run.manifest["suite"]
+        workloads = requirements.without_default_rates(fields["workloads"])
+        suite = checked_suite(fields | {"workloads": workloads})
+        adds_rates = len(requirements.with_flush_rates(suite).workloads) > len(workloads)
+        extended = requirements.with_variants(suite, answer.required)
+        tables = zip([suite, *suite.workloads], [extended, *extended.workloads], strict=True)
+        variants = [
+            s for old, new in tables for s in new.designs or () if s not in (old.designs or ())
+        ]
+    at_one_rate = [
+        series.name
+        for series in answer.series
+        if len(series.decisions) == 1
+        and series.decisions[0].contest.entrants[0].origin["run"] == run.name
+    ]
+    is_swept = "sweep_flush_every" in run.results and run.results["sweep_flush_every"].notna().any()
+    command = ["sealbench", "run", run.name, "--require", ",".join(answer.required)]
+    texts = []
+    if variants:
+        names = listed(list(dict.fromkeys(variants)), _MOST_NAMED)
+        texts.append(f"Not measured, though they may pass: {names}.")
+    if at_one_rate:
+        texts.append(
+            f"Whether the winner changes with the flush rate is unknown for "
+            f"{listed(at_one_rate, _MOST_NAMED)}: only one rate was measured"
+            + ", or the others gave the same requests" * bool(is_swept)
+            + "."
+        )
+        if not adds_rates:
+            rates = ",".join(["own", *requirements.FLUSH_RATES, *["1writes"] * bool(is_swept)])
+            command += ["--sweep", f"flush_every={rates}"]
+    if texts:
+        yield Gap(" ".join(texts), shlex.join(command))

@@ -1,0 +1,57 @@
+"""Which checks a report needs: all that the user requires, and otherwise only the leaders'."""
+
+from collections.abc import Iterable
+
+from sealbench.attack.scripts import builtin_scripts
+from sealbench.checker import Checker
+from sealbench.report.contestants import Contestant
+from sealbench.report.contests import PROTECTION, Contest, decide, winners_of
+from sealbench.report.ranking import Measure
+
+# A sweep may have hundreds of configurations. Past these, the report says what is unknown.
+_MOST_SCREENED = 16
+_MOST_ATTACKED = 5
+
+
+def check_required(checker: Checker, contests: list[Contest], required: list[str]) -> None:
+    checker.run(_designs(one for contest in contests for one in contest.entrants), required)
+
+
+def attack_leaders(checker: Checker, contests: list[Contest], required: list[str]) -> None:
+    """Finds the winners, and puts them to every attack."""
+    if not required:
+        contests = [contest for contest in contests if len(contest.entrants) > 1]
+        screened: set[str] = set()
+        for contest in contests:
+            _screen(checker, contest, contest.measure, screened)
+        for contest in contests:
+            _screen(checker, contest, contest.model, screened)
+    decisions = [decide(one, checker.guarantees, required or PROTECTION) for one in contests]
+    winners = winners_of(decisions, overall=not required)
+    checker.run(_designs(winners[:_MOST_ATTACKED]), builtin_scripts())
+
+
+def _screen(checker: Checker, contest: Contest, measure: Measure, screened: set[str]) -> None:
+    """From the top, until it has the winner, whatever ties with it, and one that it beats."""
+    leader = None
+    for entrant in measure.ordered(contest.entrants):
+        if _protects(checker, entrant, screened):
+            if leader and measure.beats(leader, entrant):
+                return
+            leader = leader or entrant
+
+
+def _protects(checker: Checker, entrant: Contestant, screened: set[str]) -> bool:
+    for check in PROTECTION:
+        standing = checker.guarantees.standing(entrant.resolved, check)
+        if standing.outcome == "unknown" and len(screened | {entrant.resolved}) <= _MOST_SCREENED:
+            screened.add(entrant.resolved)
+            checker.run(_designs([entrant]), [check])
+            standing = checker.guarantees.standing(entrant.resolved, check)
+        if standing.outcome != "passed":
+            return False
+    return True
+
+
+def _designs(contestants: Iterable[Contestant]) -> dict[str, str]:
+    return {contestant.resolved: contestant.design for contestant in contestants}
