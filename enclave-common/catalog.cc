@@ -76,6 +76,9 @@ Message describe_spec(const DesignSpec& spec) {
   Message reply;
   reply.add("resolved", spec.resolved()).add("anchored", spec.options.anchored() ? 1U : 0U);
   reply.add("recovery", name_of(spec.recovery())).add("promises", describe_promises(spec));
+  if (spec.design.is_limit()) {
+    reply.add("limit", spec.design.payload == Payload::kNone ? "bare" : "harness");
+  }
   if (const std::optional<OutsideSystem>& outside = spec.design.outside) {
     reply.add("crypto", outside->crypto).add("caveat", outside->caveat);
     reply.add("unobserved", outside->unobserved);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "enclave-common/block_device.h"
+#include "enclave-common/request.h"
 #include "enclave-common/world.h"
 
 namespace sealbench {
@@ -60,6 +61,10 @@ struct Design {
   std::unique_ptr<BlockDevice> (*mount)(World& world) = nullptr;
   std::optional<OutsideSystem> outside = std::nullopt;
   Promises promises = {};
+  // Anything but data makes it a limit: it stores nothing, and can only be measured.
+  Payload payload = Payload::kData;
+
+  bool is_limit() const { return payload != Payload::kData; }
 };
 
 template <typename Device>
@@ -71,7 +76,7 @@ struct RegisterDesign {
   explicit RegisterDesign(Design (*describe)()) noexcept;
 };
 
-// In order of name.
+// In order of name, and without the limits.
 const std::vector<Design>& registered_designs();
 
 // "NAME" or "NAME:key=value,key=value", checked.

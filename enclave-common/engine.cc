@@ -39,7 +39,7 @@ Message Engine::command(const Message& request) {
 bool Engine::run(std::span<const Request> requests, std::span<const uint32_t> expected) {
   failure_ = reply_or_error([&] {
     for (const Request& request : requests) {
-      driver_.run(volume(), {&request, 1}, expected);
+      driver_.run(volume(), {&request, 1}, expected, volume().spec().design.payload);
       expected = expected.subspan(request.blocks_read());
       if (work_log_.started()) work_log_.end_request(request);
     }

@@ -3,21 +3,11 @@
 #include <cstring>
 #include <functional>
 
+#include "enclave-common/null_device.h"
 #include "enclave-common/request_driver.h"
 
 namespace sealbench {
 namespace {
-
-// Does the least that passes the driver's check.
-class NullDevice final : public BlockDevice {
- public:
-  void read(Lba /*first*/, std::span<Plain> out) override {
-    for (Plain& block : out) block.bytes[0] = 0;
-  }
-  void write(Lba /*first*/, std::span<const Plain> /*in*/) override {}
-  void trim(Lba /*first*/, uint64_t /*blocks*/) override {}
-  void flush() override {}
-};
 
 const CryptoProvider& provider_named(const Platform& platform, const std::string& name) {
   for (const CryptoProvider& provider : platform.providers) {

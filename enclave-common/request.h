@@ -4,6 +4,13 @@
 
 namespace sealbench {
 
+// What the requests of a workload carry.
+enum class Payload : uint8_t {
+  kData,   // Each write's own data, checked at every read.
+  kZeros,  // Zeros, made up and checked at the same cost.
+  kNone,   // Whatever the buffer holds, unchecked.
+};
+
 // One request of a workload, in whole blocks. Fixed-width fields, because arrays of these cross
 // the enclave boundary.
 struct Request {

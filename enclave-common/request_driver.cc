@@ -12,8 +12,8 @@ namespace {
 // A block's words are an arithmetic sequence. Start and step together identify address and
 // version, every word depends on both, and the compiler turns the loops into vector code.
 struct Pattern {
-  Pattern(Lba address, uint32_t version) {
-    if (version == 0) return;
+  Pattern(Lba address, uint32_t version, Payload payload) {
+    if (version == 0 || payload == Payload::kZeros) return;
     start = (address.value + 1) * 0x9e3779b97f4a7c15 + version * 0xc2b2ae3d27d4eb4f;
     step = (uint64_t{version} * 2 + 1) * 0xd6e8feb86659fd93;
   }
@@ -44,7 +44,8 @@ struct Pattern {
 }  // namespace
 
 void RequestDriver::run(BlockDevice& device, std::span<const Request> requests,
-                        std::span<const uint32_t> expected) {
+                        std::span<const uint32_t> expected, Payload payload) {
+  payload_ = payload;
   for (const Request& request : requests) {
     if (request.blocks_read() > expected.size()) {
       throw Error(ErrorKind::kUsage, "a read came without its expected versions");
@@ -79,7 +80,8 @@ void RequestDriver::read(BlockDevice& device, Lba first, std::span<const uint32_
     for (Plain& block : blocks) block.bytes[0] ^= 0xff;
     device.read(first + done, blocks);
     for (const Plain& block : blocks) {
-      if (!Pattern(first + done, expected[done]).matches(block)) {
+      if (payload_ != Payload::kNone &&
+          !Pattern(first + done, expected[done], payload_).matches(block)) {
         throw Error(ErrorKind::kWrongData, "block " + decimal(first.value + done) +
                                                " does not hold what was last written to it");
       }
@@ -92,7 +94,9 @@ void RequestDriver::write(BlockDevice& device, const Request& request) {
   for (size_t done = 0; done < request.blocks;) {
     const Lba first{request.first + done};
     const std::span<Plain> blocks = piece(request.blocks - done);
-    for (size_t i = 0; i < blocks.size(); ++i) Pattern(first + i, request.version).fill(blocks[i]);
+    for (size_t i = 0; i < blocks.size() && payload_ != Payload::kNone; ++i) {
+      Pattern(first + i, request.version, payload_).fill(blocks[i]);
+    }
     device.write(first, blocks);
     done += blocks.size();
   }

@@ -18,7 +18,7 @@ class RequestDriver {
 
   // `expected` holds the version of each block that the requests read, in order.
   void run(BlockDevice& device, std::span<const Request> requests,
-           std::span<const uint32_t> expected);
+           std::span<const uint32_t> expected, Payload payload = Payload::kData);
 
  private:
   struct alignas(kBlockBytes) AlignedPlain : Plain {};
@@ -28,6 +28,7 @@ class RequestDriver {
   void write(BlockDevice& device, const Request& request);
 
   std::vector<AlignedPlain> buffer_;
+  Payload payload_ = Payload::kData;
 };
 
 }  // namespace sealbench

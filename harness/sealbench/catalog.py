@@ -56,6 +56,7 @@ class Spec:
     caveat: str = ""
     unobserved: tuple[str, ...] = ()
     promises: tuple[str, ...] = ()
+    limit: str = ""  # For what is no design: "bare" for a loop outside the harness, or "harness".
 
     @property
     def is_real_system(self) -> bool:
@@ -71,9 +72,19 @@ def catalog(runtime: str = "native") -> Catalog:
         return Catalog(designs, as_text(worker.call("providers")), build)
 
 
-@cache
 def resolve(spec: str, runtime: str = "native") -> Spec:
-    """Checks a spec and spells out its options."""
+    """Checks a design's spec and spells out its options."""
+    resolved = resolve_contestant(spec, runtime)
+    if resolved.limit:
+        raise UsageError(
+            f"{spec} is a limit and stores nothing; only bench, replay and run take it"
+        )
+    return resolved
+
+
+@cache
+def resolve_contestant(spec: str, runtime: str = "native") -> Spec:
+    """The same for a design or a limit."""
     if reason := wrong_runtime(spec, runtime):
         raise UsageError(reason)
     with Worker(WorkerSetup(runtime)) as worker:
@@ -87,6 +98,7 @@ def resolve(spec: str, runtime: str = "native") -> Spec:
         reply.get("caveat", ""),
         tuple(reply.get("unobserved", "").split()),
         tuple(reply["promises"].split()),
+        reply.get("limit", ""),
     )
 
 

@@ -29,6 +29,7 @@ from sealbench.worker import Worker
 _CHUNK_REQUESTS = 2**16
 _CHUNK_BLOCKS = 2**18
 _CHUNK_PACED_NS = 10**9  # So that progress shows.
+_BARE_LOOP_REQUESTS = 256
 
 OnProgress = Callable[[str, float], None]  # The phase, and how much of it is done.
 
@@ -60,6 +61,12 @@ class Measurement:
     start_worker: Callable[[WorkerSetup], Worker] = field(default_factory=lambda: Worker)
     profiles: tuple[Profile, ...] = ()  # With none, no work is recorded.
 
+    @property
+    def _per_call(self) -> int:
+        """A bare loop does not stop to read the clock."""
+        bare = self.spec.limit == "bare" and self.stream.due_ns is None
+        return max(self.requests_per_call, _BARE_LOOP_REQUESTS if bare else 1)
+
     def prepare(self, path: Path, on_progress: OnProgress) -> PreparedImage:
         """Only formats and fills a device, for `run` to start from a copy of."""
         key = os.urandom(16)
@@ -71,7 +78,7 @@ class Measurement:
     def run(self, on_progress: OnProgress, prepared: PreparedImage | None = None) -> Outcome:
         """Raises if any read was wrong."""
         key = prepared.key if prepared else os.urandom(16)
-        priced = self.profiles and not self.spec.unobserved
+        priced = self.profiles and not self.spec.unobserved and self.spec.limit != "bare"
         work = WorkCollector(self.stream) if priced else None
         with self.start_worker(self.setup) as worker:
             if work:
@@ -98,7 +105,7 @@ class Measurement:
             self._execute(worker, self.stream.read_back, "read back", on_progress)
         if (used := counters.get("trusted_memory_bytes", 0)) > self.setup.memory_bytes:
             raise Error(f"the design exceeded its budget: it used {format_size(used)}")
-        timing = Timing(self.stream, call_ns, self.requests_per_call)
+        timing = Timing(self.stream, call_ns, self._per_call)
         columns = (
             self._amplification(counters)
             | self._utilisation(counters)
@@ -159,7 +166,7 @@ class Measurement:
         work: WorkCollector | None = None,
     ) -> tuple[Integers, int]:
         """The duration of each call into the trusted side, and how many blocks then hold data."""
-        per_call = self.requests_per_call
+        per_call = self._per_call
         call_ns = np.empty(-(-len(requests) // per_call), np.int64)
         clock_ns = live_blocks = 0
         for chunk in _chunks(requests, per_call, due_ns):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from sealbench.catalog import Spec, catalog, resolve, wrong_runtime
+from sealbench.catalog import Spec, catalog, resolve, resolve_contestant, wrong_runtime
 from sealbench.errors import UsageError
 from sealbench.model.profiles import load_profiles
 from sealbench.model.schema import Profile
@@ -255,7 +255,7 @@ def _resolved(typed: str, runtime: str, settings: Suite, obstacle: str) -> tuple
     """The spec, and why it cannot be measured there if it cannot."""
     if reason := wrong_runtime(typed, runtime) or obstacle:
         return Spec(typed, typed), reason
-    spec = resolve(typed, runtime)
+    spec = resolve_contestant(typed, runtime)
     if spec.is_real_system and settings.host != "file":
         return spec, f"{typed} does its own I/O, and needs --host file"
     return spec, ""

@@ -1,0 +1,92 @@
+#include "designs/limits/ring.h"
+#include "enclave-common/batch_io.h"
+#include "enclave-common/design.h"
+
+namespace sealbench::limits {
+namespace {
+
+constexpr size_t kSealsPerBlock = kBlockBytes / sizeof(Seal);
+
+uint64_t table_blocks(uint64_t capacity_blocks) {
+  return ceil_div(capacity_blocks, kSealsPerBlock);
+}
+
+// Seals each block under a fresh key and appends it; reads one and opens it. Nothing else.
+class CryptoLimit final : public BlockDevice {
+ public:
+  explicit CryptoLimit(World& world) : world_(world), ring_(world) {
+    const uint64_t blocks = table_blocks(world.capacity_blocks);
+    world.budget.left_after(blocks * kBlockBytes);
+    seals_.resize(blocks * kSealsPerBlock);
+    for (uint64_t at = 0; at < table_blocks(ring_.written()); ++at) {
+      Plain block;
+      world_.disk.read_unprotected(table() + at, {&block, 1});
+      Decoder in(block.bytes);
+      for (Seal& seal : seals_in(at)) {
+        in.get_bytes(seal.key);
+        in.get_bytes(seal.tag);
+      }
+    }
+  }
+
+  void read(Lba first, std::span<Plain> out) override {
+    if (ring_.written() == 0) return;
+    for (size_t i = 0; i < out.size(); ++i) {
+      const uint64_t slot = ring_.slot_for(first + i);
+      read_sealed(world_, {Ring::kFirstPlace + slot, seals_[slot]}, out[i], IoLabel::kData,
+                  "the block");
+    }
+  }
+
+  void write(Lba /*first*/, std::span<const Plain> in) override {
+    for (const Plain& block : in) {
+      const uint64_t slot = ring_.take(1);
+      seals_[slot] = write_sealed(world_, Ring::kFirstPlace + slot, block, IoLabel::kData).seal;
+    }
+  }
+
+  void trim(Lba /*first*/, uint64_t /*blocks*/) override {}
+  void flush() override { world_.disk.sync(); }
+
+  // The keys go to the host as they are: this protects nothing.
+  void close() override {
+    for (uint64_t at = 0; at < table_blocks(ring_.written()); ++at) {
+      Plain block;
+      Encoder out(block.bytes);
+      for (const Seal& seal : seals_in(at)) {
+        out.put_bytes(seal.key);
+        out.put_bytes(seal.tag);
+      }
+      world_.disk.write_unprotected(table() + at, {&block, 1});
+    }
+    ring_.store();
+    flush();
+  }
+
+ private:
+  Hba table() const { return Ring::kFirstPlace + world_.capacity_blocks; }
+  std::span<Seal> seals_in(uint64_t block) {
+    return {&seals_[block * kSealsPerBlock], kSealsPerBlock};
+  }
+
+  World& world_;
+  Ring ring_;
+  std::vector<Seal> seals_;
+};
+
+const RegisterDesign kCryptoLimit([] {
+  return Design{
+      .name = "crypto-limit",
+      .summary = "A bare loop that seals and appends each block, or reads and opens it.",
+      .options = {},
+      .image_blocks =
+          [](uint64_t capacity, const Options&) {
+            return Ring::kFirstPlace.value + capacity + table_blocks(capacity);
+          },
+      .mount = mount_as<CryptoLimit>,
+      .payload = Payload::kNone,
+  };
+});
+
+}  // namespace
+}  // namespace sealbench::limits
