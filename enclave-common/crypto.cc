@@ -103,7 +103,7 @@ Crypto::Crypto(const CryptoProvider& provider, EntropySource entropy, Counters& 
 
 Seal Crypto::seal_block(const Plain& in, Sealed& out) {
   Seal seal;
-  secrets_.fill(seal.key);
+  seal.key = secrets_.next<Key>();
   aead_.set_key(seal.key);
   seal.tag = aead_.seal(Nonce{}, {}, in.bytes, out.bytes);
   return seal;

@@ -1,10 +1,10 @@
 #include "enclave-common/exercises.h"
 
-#include <cstring>
 #include <functional>
 
 #include "enclave-common/null_device.h"
 #include "enclave-common/request_driver.h"
+#include "enclave-common/vectors.h"
 
 namespace sealbench {
 namespace {
@@ -50,7 +50,7 @@ void exercise(const Platform& platform, const Message& command) {
   const auto copy = [&] {
     constexpr size_t kStride = 1237;  // Odd, so that it visits every block.
     apparatus.next_in_pool = (apparatus.next_in_pool + kStride) % apparatus.pool.size();
-    std::memcpy(apparatus.pool[apparatus.next_in_pool].bytes.data(), in.data(), in.size());
+    copy_block(apparatus.pool[apparatus.next_in_pool], plain);
   };
   const std::map<std::string, std::function<void()>> primitives{
       {"gcm-key", [&] { aead.set_key(crypto.secrets().next<Key>()); }},

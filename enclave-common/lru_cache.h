@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <string>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "enclave-common/counters.h"
+#include "enclave-common/pointer_table.h"
+#include "enclave-common/vectors.h"
 
 namespace sealbench {
 
@@ -32,14 +35,16 @@ class LruCache {
     uint64_t key() const { return key_; }
     bool dirty() const { return dirty_; }
 
-    Value value;
-
    private:
     friend LruCache;
     uint64_t key_;
     Links by_use_;
     Links by_dirtiness_;
     bool dirty_ = false;
+
+   public:
+    // Last, so that a hit finds the links and the start of the value in one cache line.
+    alignas(16) alignas(Value) Value value;
   };
 
   // What to budget for an entry, the hash table's growth and `dirty_entries` included.
@@ -51,13 +56,23 @@ class LruCache {
         misses_(counters[name + "_cache_misses"]),
         evictions_(counters[name + "_cache_evictions"]) {}
 
-  size_t size() const { return entries_.size(); }
+  LruCache(LruCache&& other) noexcept
+      : entries_(std::exchange(other.entries_, {})),
+        by_use_(std::exchange(other.by_use_, {})),
+        by_dirtiness_(std::exchange(other.by_dirtiness_, {})),
+        hits_(other.hits_),
+        misses_(other.misses_),
+        evictions_(other.evictions_) {}
+  ~LruCache() {
+    for (Entry* next = by_use_.newest; next != nullptr;) {
+      recycle(*std::exchange(next, next->by_use_.older));
+    }
+  }
+
+  size_t size() const { return by_use_.size; }
 
   // Neither counts nor changes the order.
-  Entry* peek(uint64_t key) {
-    const auto found = entries_.find(key);
-    return found == entries_.end() ? nullptr : &found->second;
-  }
+  Entry* peek(uint64_t key) { return entries_.find(key); }
 
   Entry* find(uint64_t key) {
     Entry* entry = peek(key);
@@ -67,10 +82,14 @@ class LruCache {
   }
 
   Entry& insert(uint64_t key) {
-    const auto [position, inserted] = entries_.try_emplace(key, key);
-    ensure(inserted, "a key is cached once");
-    by_use_.push(position->second);
-    return position->second;
+    ensure(peek(key) == nullptr, "a key is cached once");
+    fit_table(size() + 1);
+    if (!spare_) spare_.reset(std::allocator<Entry>().allocate(1));
+    new (spare_.get()) Entry(key);
+    Entry* entry = spare_.release();
+    entries_.insert(key, entry);
+    by_use_.push(*entry);
+    return *entry;
   }
 
   // Caches what `load(Value&)` produces, or nothing if it throws.
@@ -96,16 +115,31 @@ class LruCache {
     mark_clean(entry);
     by_use_.remove(entry);
     entries_.erase(entry.key());
+    recycle(entry);
+    fit_table(size());
   }
 
   // Evicts until `limit` entries remain. `write_back(Entry&)` is first called on a dirty victim.
   template <typename WriteBack>
   void shrink_to(size_t limit, WriteBack write_back) {
+    shrink_to(limit, write_back, [](Value&) {});
+  }
+
+  // `salvage(Value&)` may then take what a victim owns.
+  template <typename WriteBack, typename Salvage>
+  void shrink_to(size_t limit, WriteBack write_back, Salvage salvage) {
     while (size() > limit) {
       Entry& victim = *by_use_.oldest;
       if (victim.dirty()) write_back(victim);
       ++evictions_;
+      salvage(victim.value);
       erase(victim);
+      prefetch_bytes(spare_.get(), sizeof(Entry));
+      // The next eviction unlinks the oldest entry from this one.
+      if (by_use_.oldest != nullptr) {
+        entries_.prefetch(by_use_.oldest->key());
+        __builtin_prefetch(by_use_.oldest->by_use_.newer);
+      }
     }
   }
 
@@ -172,7 +206,26 @@ class LruCache {
     }
   };
 
-  std::unordered_map<uint64_t, Entry> entries_;
+  struct Deallocate {
+    void operator()(Entry* memory) const { std::allocator<Entry>().deallocate(memory, 1); }
+  };
+
+  void recycle(Entry& entry) {
+    entry.~Entry();
+    spare_.reset(&entry);
+  }
+
+  void fit_table(size_t entries) {
+    if (entries_.suits(entries)) return;
+    entries_.reset_for(entries);
+    for (Entry* entry = by_use_.newest; entry != nullptr; entry = entry->by_use_.older) {
+      entries_.insert(entry->key(), entry);
+    }
+  }
+
+  PointerTable<Entry> entries_;
+  // The memory of the last entry to go. A full cache then never calls the allocator.
+  std::unique_ptr<Entry, Deallocate> spare_;
   List<&Entry::by_use_> by_use_;
   List<&Entry::by_dirtiness_> by_dirtiness_;
   uint64_t& hits_;

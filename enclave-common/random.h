@@ -20,7 +20,13 @@ class Random {
   template <typename Bytes>
   Bytes next() {
     Bytes bytes;
-    fill(bytes);
+    if (bytes.size() <= buffer_.size() - used_) {
+      // A constant length, so no call to memcpy.
+      std::memcpy(bytes.data(), &buffer_[used_], bytes.size());
+      used_ += bytes.size();
+    } else {
+      fill(bytes);
+    }
     return bytes;
   }
 

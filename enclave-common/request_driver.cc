@@ -5,6 +5,7 @@
 
 #include "enclave-common/error.h"
 #include "enclave-common/units.h"
+#include "enclave-common/vectors.h"
 
 namespace sealbench {
 namespace {
@@ -19,22 +20,25 @@ struct Pattern {
   }
 
   void fill(Plain& block) const {
-    uint64_t word = start;
-    const uint64_t increment = step;
-    for (size_t at = 0; at < kBlockBytes; at += sizeof word, word += increment) {
-      std::memcpy(&block.bytes[at], &word, sizeof word);
-    }
+    vectorised([&block, word = start, increment = step]() mutable {
+#pragma GCC unroll 4
+      for (size_t at = 0; at < kBlockBytes; at += sizeof word, word += increment) {
+        std::memcpy(&block.bytes[at], &word, sizeof word);
+      }
+    });
   }
 
   bool matches(const Plain& block) const {
-    uint64_t word = start;
-    uint64_t difference = 0;
-    for (size_t at = 0; at < kBlockBytes; at += sizeof word, word += step) {
-      uint64_t found = 0;
-      std::memcpy(&found, &block.bytes[at], sizeof found);
-      difference |= found ^ word;
-    }
-    return difference == 0;
+    return vectorised([&block, word = start, increment = step]() mutable {
+      uint64_t difference = 0;
+#pragma GCC unroll 4
+      for (size_t at = 0; at < kBlockBytes; at += sizeof word, word += increment) {
+        uint64_t found = 0;
+        std::memcpy(&found, &block.bytes[at], sizeof found);
+        difference |= found ^ word;
+      }
+      return difference == 0;
+    });
   }
 
   uint64_t start = 0;

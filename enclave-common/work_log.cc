@@ -7,7 +7,7 @@ namespace sealbench {
 void WorkLog::start() {
   // Room for a usual run of requests, faulted in before the clock starts.
   log_.assign(3 * kMiB / 2, '\0');
-  log_.clear();
+  used_ = 0;
   current = {};
   started_ = true;
 }
@@ -17,21 +17,21 @@ void WorkLog::end_request(const Request& request) {
   tally(Work::kBlocksRead, request.blocks_read());
   tally(Work::kBlocksWritten, request.op == Request::kWrite ? request.blocks : 0);
   constexpr size_t kMaxVarintBytes = 10;
-  std::array<char, std::tuple_size_v<WorkAmounts> * kMaxVarintBytes> encoded;
-  size_t length = 0;
+  if (log_.size() - used_ < current.size() * kMaxVarintBytes) log_.resize(2 * log_.size());
+  char* next = &log_[used_];
   for (uint64_t amount : current) {
     for (; amount >= kVarintContinues; amount >>= kVarintBits) {
-      encoded[length++] = static_cast<char>(amount | kVarintContinues);
+      *next++ = static_cast<char>(amount | kVarintContinues);
     }
-    encoded[length++] = static_cast<char>(amount);
+    *next++ = static_cast<char>(amount);
   }
-  log_.append(encoded.data(), length);
+  used_ = static_cast<size_t>(next - log_.data());
   current = {};
 }
 
 std::string WorkLog::finish() {
   started_ = false;
-  return log_;
+  return log_.substr(0, used_);
 }
 
 }  // namespace sealbench

@@ -51,6 +51,7 @@ class WorkLog {
 
   static inline WorkAmounts current{};
   std::string log_;
+  size_t used_ = 0;
   bool started_ = false;
 };
 

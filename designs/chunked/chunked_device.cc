@@ -1,6 +1,7 @@
 #include "designs/chunked/chunked_device.h"
 
 #include "enclave-common/codec.h"
+#include "enclave-common/vectors.h"
 
 namespace sealbench::chunked {
 namespace {
@@ -58,7 +59,7 @@ void ChunkedDevice::read(Lba first, std::span<Plain> out) {
 
 void ChunkedDevice::write(Lba first, std::span<const Plain> in) {
   for_each_piece(first, in.size(), [&](uint64_t chunk, size_t offset, size_t count, size_t done) {
-    std::copy_n(&in[done], count, overwrite(chunk, offset, count).begin());
+    copy_blocks(overwrite(chunk, offset, count).data(), &in[done], count);
   });
 }
 

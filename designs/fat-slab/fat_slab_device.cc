@@ -3,6 +3,7 @@
 #include "designs/fat-slab/inode.h"
 #include "designs/fat-slab/slab_table.h"
 #include "enclave-common/atomic_device.h"
+#include "enclave-common/vectors.h"
 
 namespace sealbench::fat {
 namespace {
@@ -104,7 +105,7 @@ void FatSlabDevice::read_whole(uint64_t first_chunk, std::span<Plain> out) {
   entries_.assign(out.size() / blocks, Entry{});
   for (size_t i = 0; i < entries_.size(); ++i) {
     if (const ChunkCache::Entry* cached = chunks_.find(first_chunk + i)) {
-      std::copy_n(cached->value.get(), blocks, &out[i * blocks]);
+      copy_blocks(&out[i * blocks], cached->value.get(), blocks);
       continue;
     }
     entries_[i] = metadata_.get(first_chunk + i);
@@ -119,10 +120,10 @@ void FatSlabDevice::read_whole(uint64_t first_chunk, std::span<Plain> out) {
 
 void FatSlabDevice::read_part(const Piece& piece, std::span<Plain> out) {
   if (const ChunkCache::Entry* cached = chunks_.find(piece.chunk)) {
-    std::copy_n(&cached->value[piece.offset], out.size(), out.begin());
+    copy_blocks(out.data(), &cached->value[piece.offset], out.size());
   } else if (const Entry entry = metadata_.get(piece.chunk); entry.present()) {
     Chunk chunk = fetch(entry);
-    std::copy_n(&chunk[piece.offset], out.size(), out.begin());
+    copy_blocks(out.data(), &chunk[piece.offset], out.size());
     if (!read_only()) cache(piece.chunk, std::move(chunk));
   } else {
     std::fill(out.begin(), out.end(), Plain{});
@@ -139,7 +140,7 @@ void FatSlabDevice::write(Lba first, std::span<const Plain> in) {
       chunk = &cache(piece.chunk, piece.whole ? uninitialised_chunk()
                                               : fetch_to_modify(metadata_.get(piece.chunk)));
     }
-    std::copy_n(in.begin(), piece.blocks, &chunk->value[piece.offset]);
+    copy_blocks(&chunk->value[piece.offset], in.data(), piece.blocks);
     chunks_.mark_dirty(*chunk);
     first = first + piece.blocks;
     in = in.subspan(piece.blocks);
@@ -217,9 +218,13 @@ uint64_t FatSlabDevice::committed_blocks() const {
   return std::min(committed_chunks_ * format_.chunk_blocks, world_.capacity_blocks);
 }
 
-FatSlabDevice::Chunk FatSlabDevice::copy_of(const Plain* blocks) const {
+FatSlabDevice::Chunk FatSlabDevice::uninitialised_chunk() {
+  return spare_chunk_ ? std::move(spare_chunk_) : Chunk(new Plain[format_.chunk_blocks]);
+}
+
+FatSlabDevice::Chunk FatSlabDevice::copy_of(const Plain* blocks) {
   Chunk chunk = uninitialised_chunk();
-  std::copy_n(blocks, format_.chunk_blocks, chunk.get());
+  copy_blocks(chunk.get(), blocks, format_.chunk_blocks);
   return chunk;
 }
 
@@ -230,14 +235,23 @@ FatSlabDevice::Chunk FatSlabDevice::fetch(const Entry& entry) {
 }
 
 FatSlabDevice::Chunk FatSlabDevice::fetch_to_modify(const Entry& entry) {
-  if (!entry.present()) return std::make_unique<Plain[]>(format_.chunk_blocks);
+  if (!entry.present()) {
+    Chunk chunk = uninitialised_chunk();
+    std::fill_n(chunk.get(), format_.chunk_blocks, Plain{});
+    return chunk;
+  }
   ++read_modify_writes_;
   return fetch(entry);
 }
 
 FatSlabDevice::ChunkCache::Entry& FatSlabDevice::cache(uint64_t number, Chunk chunk) {
   size_caches();
-  chunks_.shrink_to(cache_chunks_ - 1, [this](ChunkCache::Entry& victim) { write_back(victim); });
+  chunks_.shrink_to(
+      cache_chunks_ - 1, [this](ChunkCache::Entry& victim) { write_back(victim); },
+      [this](Chunk& evicted) {
+        spare_chunk_ = std::move(evicted);
+        prefetch_bytes(spare_chunk_.get(), format_.chunk_blocks * kBlockBytes);
+      });
   ChunkCache::Entry& cached = chunks_.insert(number);
   cached.value = std::move(chunk);
   return cached;

@@ -46,8 +46,8 @@ class FatSlabDevice {
   void trim_whole(uint64_t first_chunk, uint64_t chunks);
   void trim_part(const Piece& piece);
 
-  Chunk uninitialised_chunk() const { return Chunk(new Plain[format_.chunk_blocks]); }
-  Chunk copy_of(const Plain* blocks) const;
+  Chunk uninitialised_chunk();
+  Chunk copy_of(const Plain* blocks);
   Chunk fetch(const Entry& entry);
   // The rest of a chunk is needed to change a part of it. Zeros if the entry is not present.
   Chunk fetch_to_modify(const Entry& entry);
@@ -67,6 +67,7 @@ class FatSlabDevice {
   std::unique_ptr<Organization> organization_;
   Metadata metadata_;
   ChunkCache chunks_;
+  Chunk spare_chunk_;  // The last that was evicted, for the next that is loaded.
   size_t cache_chunks_ = 0;
   uint64_t sized_for_bytes_ = UINT64_MAX;
   RootStore root_;

@@ -20,22 +20,23 @@ struct Format {
       : uses_inode(options.is("metadata", "inode")),
         uses_cbc(options.is("cipher", "cbc-sha256")),
         chunk_blocks(options.number("chunk") / kBlockBytes),
-        check_bytes(uses_cbc ? sizeof(Digest) : sizeof(Tag)),
-        entry_bytes(kAddressBytes + sizeof(Key) + check_bytes),
+        entry_bytes(kAddressBytes + sizeof(Key) + (uses_cbc ? sizeof(Digest) : sizeof(Tag))),
         slab_entries(kBlockBytes / entry_bytes) {}
 
   // On disk: place (5 bytes), key (16), tag (16) or hash (32).
   void encode(const Entry& entry, Encoder& out) const {
     out.put_uint<kAddressBytes>(entry.place.value);
     out.put_bytes(entry.key);
-    out.put_bytes(ByteView(entry.check).first(check_bytes));
+    // With constant lengths, neither calls memcpy.
+    uses_cbc ? out.put_bytes(entry.check)
+             : out.put_bytes(ByteView(entry.check).first<sizeof(Tag)>());
   }
 
   Entry decode(Decoder& in) const {
     Entry entry;
     entry.place = Hba{in.get_uint<kAddressBytes>()};
     in.get_bytes(entry.key);
-    in.get_bytes(ByteSpan(entry.check).first(check_bytes));
+    uses_cbc ? in.get_bytes(entry.check) : in.get_bytes(ByteSpan(entry.check).first<sizeof(Tag)>());
     return entry;
   }
 
@@ -53,7 +54,7 @@ struct Format {
   bool uses_inode;
   bool uses_cbc;
   size_t chunk_blocks;
-  size_t check_bytes;
+
   size_t entry_bytes;
   size_t slab_entries;
 };

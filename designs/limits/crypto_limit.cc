@@ -5,6 +5,8 @@
 namespace sealbench::limits {
 namespace {
 
+// Quicker than one at a time, and still within a CPU's own cache.
+constexpr size_t kBatchBlocks = 16;
 constexpr size_t kSealsPerBlock = kBlockBytes / sizeof(Seal);
 
 uint64_t table_blocks(uint64_t capacity_blocks) {
@@ -14,9 +16,9 @@ uint64_t table_blocks(uint64_t capacity_blocks) {
 // Seals each block under a fresh key and appends it; reads one and opens it. Nothing else.
 class CryptoLimit final : public BlockDevice {
  public:
-  explicit CryptoLimit(World& world) : world_(world), ring_(world) {
+  explicit CryptoLimit(World& world) : world_(world), ring_(world), writer_(world, kBatchBlocks) {
     const uint64_t blocks = table_blocks(world.capacity_blocks);
-    world.budget.left_after(blocks * kBlockBytes);
+    world.budget.left_after(blocks * kBlockBytes + kBatchBlocks * kBatchBytesPerBlock);
     seals_.resize(blocks * kSealsPerBlock);
     for (uint64_t at = 0; at < table_blocks(ring_.written()); ++at) {
       Plain block;
@@ -31,6 +33,7 @@ class CryptoLimit final : public BlockDevice {
 
   void read(Lba first, std::span<Plain> out) override {
     if (ring_.written() == 0) return;
+    writer_.submit();
     for (size_t i = 0; i < out.size(); ++i) {
       const uint64_t slot = ring_.slot_for(first + i);
       read_sealed(world_, {Ring::kFirstPlace + slot, seals_[slot]}, out[i], IoLabel::kData,
@@ -41,12 +44,16 @@ class CryptoLimit final : public BlockDevice {
   void write(Lba /*first*/, std::span<const Plain> in) override {
     for (const Plain& block : in) {
       const uint64_t slot = ring_.take(1);
-      seals_[slot] = write_sealed(world_, Ring::kFirstPlace + slot, block, IoLabel::kData).seal;
+      seals_[slot] = writer_.seal(Ring::kFirstPlace + slot, block, IoLabel::kData).seal;
+      if (ring_.blocks_to_end() == world_.capacity_blocks) writer_.submit();  // It has wrapped.
     }
   }
 
   void trim(Lba /*first*/, uint64_t /*blocks*/) override {}
-  void flush() override { world_.disk.sync(); }
+  void flush() override {
+    writer_.submit();
+    world_.disk.sync();
+  }
 
   // The keys go to the host as they are: this protects nothing.
   void close() override {
@@ -71,6 +78,7 @@ class CryptoLimit final : public BlockDevice {
 
   World& world_;
   Ring ring_;
+  BatchWriter writer_;
   std::vector<Seal> seals_;
 };
 

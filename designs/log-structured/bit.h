@@ -24,10 +24,21 @@ class BitNode {
     return IndexRecord::decode(in);
   }
 
-  // The first entry at or above `target`, or size().
-  size_t lower_bound(Lba target) const {
+  // The first entry at or above `target`, or size(). It gallops from `guess`, because each step of
+  // a binary search through a cached node would be a miss in the CPU's own caches.
+  size_t lower_bound(Lba target, size_t guess) const {
     size_t low = 0;
-    for (size_t high = size(); low < high;) {
+    size_t high = size();
+    for (size_t step = 1; low < high && guess < high && guess >= low; step *= 2) {
+      if (lba(guess) < target) {
+        low = guess + 1;
+        guess += step;
+      } else {
+        high = guess;
+        guess -= step;  // Wraps to beyond `high`.
+      }
+    }
+    while (low < high) {
       const size_t middle = (low + high) / 2;
       if (lba(middle) < target) {
         low = middle + 1;
@@ -36,6 +47,11 @@ class BitNode {
       }
     }
     return low;
+  }
+
+  // Where `target` would be among `entries` that are spread evenly over [first, last].
+  static size_t interpolate(Lba target, Lba first, Lba last, size_t entries) {
+    return target <= first || target > last ? 0 : (target - first) * entries / (last - first + 1);
   }
 
   static void append(Plain& block, const IndexRecord& record) {

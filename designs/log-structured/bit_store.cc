@@ -22,7 +22,7 @@ class BitStore::Cursor final : public RecordCursor {
     if (!rest_.empty() && from_ > rest_.front().last) rest_ = rest_.subspan(1);
     if (rest_.empty()) return false;
     const Bit& bit = rest_.front();
-    const auto [last, ref] = store_.find_leaf(bit, from_);
+    const auto [first, last, ref] = store_.find_leaf(bit, from_);
     if (ref.place < buffered_.first || ref.place >= buffered_.first + buffered_.blocks) {
       // The root is a BIT's last block.
       buffered_ = {ref.place, std::min<uint64_t>(ahead_.size(), bit.root.place - ref.place + 1)};
@@ -92,13 +92,15 @@ void BitStore::query(std::span<const Bit> run, RangeQuery& query, SearchLookasid
   if (!open) return;
   for (const Bit& bit : overlapping(run, *open, Lba{query.end().value - 1})) {
     for (open = query.next_open(bit.first); open && *open <= bit.last;) {
-      const auto [last, ref] = find_leaf(bit, *open);
+      const auto [first, last, ref] = find_leaf(bit, *open);
       const BitNode leaf = node(ref);
       const uint64_t leaf_id = ref.place - layout_.index + 1;
-      for (size_t i = leaf.lower_bound(*open); i < leaf.size() && leaf.lba(i) < query.end(); ++i) {
+      const size_t guess = BitNode::interpolate(*open, first, last, BitNode::kEntries);
+      for (size_t i = leaf.lower_bound(*open, guess); i < leaf.size() && leaf.lba(i) < query.end();
+           ++i) {
         expect_well_formed(leaf.lba(i) >= *open, "the records of a leaf ascend");
-        if (query.answer(leaf[i]) && lookaside != nullptr && leaf_id <= UINT32_MAX) {
-          lookaside->remember(leaf.lba(i), static_cast<uint32_t>(leaf_id));
+        if (query.answer(leaf[i]) && lookaside != nullptr && leaf_id <= UINT32_MAX / kIdsPerLeaf) {
+          lookaside->remember(leaf.lba(i), static_cast<uint32_t>(leaf_id * kIdsPerLeaf + i));
         }
       }
       open = query.next_open(last + 1);
@@ -106,12 +108,12 @@ void BitStore::query(std::span<const Bit> run, RangeQuery& query, SearchLookasid
   }
 }
 
-std::optional<IndexRecord> BitStore::find_in_cached_leaf(uint32_t leaf_id, Lba lba) {
-  auto* cached = cache_.peek(layout_.index.value + leaf_id - 1);
+std::optional<IndexRecord> BitStore::find_in_cached_leaf(uint32_t record_id, Lba lba) {
+  auto* cached = cache_.peek(layout_.index.value + record_id / kIdsPerLeaf - 1);
   if (cached == nullptr) return std::nullopt;
   cache_.touch(*cached);
   const BitNode leaf(cached->value);
-  const size_t index = leaf.lower_bound(lba);
+  const size_t index = record_id % kIdsPerLeaf;
   expect_well_formed(index < leaf.size() && leaf.lba(index) == lba, "a leaf can be searched");
   return leaf[index];
 }
@@ -120,7 +122,7 @@ std::optional<Lba> BitStore::next_record(std::span<const Bit> run, Lba from) {
   const std::span<const Bit> rest = overlapping(run, from, Lba{UINT64_MAX});
   if (rest.empty()) return std::nullopt;
   const BitNode leaf = node(find_leaf(rest.front(), from).ref);
-  const size_t index = leaf.lower_bound(from);
+  const size_t index = leaf.lower_bound(from, 0);
   expect_well_formed(index < leaf.size(), "a leaf covers its range");
   return leaf.lba(index);
 }
@@ -147,17 +149,19 @@ BitNode BitStore::node(const BlockRef& ref) {
   return BitNode(cache_.insert_loaded(ref.place.value, load).value);
 }
 
-IndexRecord BitStore::find_leaf(const Bit& bit, Lba lba) {
-  IndexRecord child{bit.last, bit.root};
+BitStore::Leaf BitStore::find_leaf(const Bit& bit, Lba lba) {
+  Leaf found{bit.first, bit.last, bit.root};
   for (uint8_t level = 0; level < bit.inner_levels; ++level) {
-    const BitNode inner = node(child.ref);
-    const size_t index = inner.lower_bound(lba);
+    const BitNode inner = node(found.ref);
+    const size_t index =
+        inner.lower_bound(lba, BitNode::interpolate(lba, found.first, found.last, inner.size()));
     expect_well_formed(index < inner.size(), "an inner node covers its range");
-    const IndexRecord parent = std::exchange(child, inner[index]);
-    expect_well_formed(child.lba <= parent.lba && child.ref.place < parent.ref.place,
+    const IndexRecord child = inner[index];
+    expect_well_formed(child.lba <= found.last && child.ref.place < found.ref.place,
                        "a node lies within its parent's range, and before it");
+    found = {index == 0 ? found.first : inner.lba(index - 1) + 1, child.lba, child.ref};
   }
-  return child;
+  return found;
 }
 
 }  // namespace sealbench::lsm

@@ -21,8 +21,8 @@ class BitStore {
   void checkpointed();
 
   void query(std::span<const Bit> run, RangeQuery& query, SearchLookaside* lookaside);
-  // The record for `lba` in the leaf with that ID, if the leaf is cached.
-  std::optional<IndexRecord> find_in_cached_leaf(uint32_t leaf_id, Lba lba);
+  // The record for `lba` with that ID, which `query` gave to the lookaside, if its leaf is cached.
+  std::optional<IndexRecord> find_in_cached_leaf(uint32_t record_id, Lba lba);
   std::optional<Lba> next_record(std::span<const Bit> run, Lba from);
   // Leaves bypass the cache, so that a merge does not flush it.
   std::unique_ptr<RecordCursor> scan(std::span<const Bit> run, IoLabel label);
@@ -38,11 +38,21 @@ class BitStore {
     bool in_checkpoint = false;
   };
 
+  // A leaf, and the LBAs that it covers.
+  struct Leaf {
+    Lba first;
+    Lba last;
+    BlockRef ref;
+  };
+  // A record's ID is its leaf's ID, and below that its position in the leaf.
+  static constexpr uint32_t kIdsPerLeaf = 128;
+  static_assert(BitNode::kEntries <= kIdsPerLeaf);
+
   size_t segment_of(const Bit& bit) const;
   // The node stays valid until the next call.
   BitNode node(const BlockRef& ref);
-  // The leaf that would hold `lba`, which is at most `bit.last`, under the last LBA that it holds.
-  IndexRecord find_leaf(const Bit& bit, Lba lba);
+  // The leaf that would hold `lba`, which is at most `bit.last`.
+  Leaf find_leaf(const Bit& bit, Lba lba);
 
   World& world_;
   const Layout& layout_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "enclave-common/pointer_table.h"
+
 namespace sealbench::lsm {
 namespace {
 
@@ -18,17 +20,41 @@ constexpr size_t position_in(uint64_t packed) { return (packed & kPositionMask) 
 
 class Memtable::Cursor final : public RecordCursor {
  public:
-  Cursor(const Records& records, size_t first, size_t end) : records_(records) {
-    order_.reserve(end - first);
+  Cursor(const Records& records, size_t first, size_t end)
+      : records_(records), order_(end - first) {
+    // One pass of a radix sort leaves buckets that take half the comparisons, and fit a CPU's
+    // cache.
+    constexpr size_t kBuckets = 2048;
+    Lba lowest{UINT64_MAX};
+    Lba highest{0};
     for (size_t position = first; position < end; ++position) {
-      order_.push_back(pack(records[position].lba, position));
+      lowest = std::min(lowest, records[position].lba);
+      highest = std::max(highest, records[position].lba);
     }
-    std::sort(order_.begin(), order_.end());
+    int shift = 0;
+    while (first < end && (highest - lowest) >> shift >= kBuckets) ++shift;
+    const auto bucket_of = [&](size_t position) {
+      return (records[position].lba - lowest) >> shift;
+    };
+
+    std::array<uint32_t, kBuckets + 1> starts{};
+    for (size_t position = first; position < end; ++position) ++starts[bucket_of(position)];
+    for (size_t bucket = 1; bucket <= kBuckets; ++bucket) starts[bucket] += starts[bucket - 1];
+    for (size_t position = end; position-- > first;) {
+      order_[--starts[bucket_of(position)]] = pack(records[position].lba, position);
+    }
+    for (size_t bucket = 0; bucket < kBuckets; ++bucket) {
+      std::sort(order_.begin() + starts[bucket], order_.begin() + starts[bucket + 1]);
+    }
   }
 
   bool next(IndexRecord& out) override {
     if (next_ == order_.size()) return false;
     while (next_ + 1 < order_.size() && lba_in(order_[next_ + 1]) == lba_in(order_[next_])) ++next_;
+    constexpr size_t kAhead = 16;
+    if (next_ + kAhead < order_.size()) {
+      __builtin_prefetch(&records_[position_in(order_[next_ + kAhead])]);
+    }
     out = records_[position_in(order_[next_++])];
     return true;
   }
@@ -43,6 +69,10 @@ std::optional<size_t> Memtable::find(Lba lba) const {
   const uint64_t slot = size() == 0 ? 0 : slots_[slot_of(lba)];
   if (slot == 0) return std::nullopt;
   return position_in(slot);
+}
+
+void Memtable::prefetch(Lba lba) const {
+  __builtin_prefetch(slots_.data() + home_slot(lba.value, slots_.size()));
 }
 
 void Memtable::append(const IndexRecord& record) {
@@ -65,8 +95,7 @@ std::unique_ptr<RecordCursor> Memtable::scan(size_t first, size_t end) const {
 }
 
 size_t Memtable::slot_of(Lba lba) const {
-  const uint64_t hash = lba.value * 0x9e3779b97f4a7c15 >> 32;
-  size_t slot = hash * slots_.size() >> 32;
+  size_t slot = home_slot(lba.value, slots_.size());
   while (slots_[slot] != 0 && lba_in(slots_[slot]) != lba) {
     if (++slot == slots_.size()) slot = 0;
   }

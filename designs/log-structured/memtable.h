@@ -26,6 +26,8 @@ class Memtable {
 
   // The position of the newest record for `lba`.
   std::optional<size_t> find(Lba lba) const;
+  // Makes a later `find` or `append` for it quick.
+  void prefetch(Lba lba) const;
   void append(const IndexRecord& record);
   void drop_prefix(size_t records);
   // The newest record of each LBA among the positions [first, end).

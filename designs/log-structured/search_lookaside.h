@@ -5,9 +5,9 @@
 
 namespace sealbench::lsm {
 
-// The Search Lookaside Radix Tree (SLRT): for an LBA that was looked up before, the ID of the BIT
-// leaf that holds its latest record. With the node cache, that answers without searching a level.
-// When it is full it starts afresh.
+// The Search Lookaside Radix Tree (SLRT): for an LBA that was looked up before, the ID of its
+// latest record, which names a BIT leaf. With the node cache, that answers without searching a
+// level. When it is full it starts afresh.
 class SearchLookaside {
  public:
   SearchLookaside(uint64_t capacity_blocks, uint64_t bytes) : max_nodes_(bytes / kNodeBytes) {
@@ -25,7 +25,7 @@ class SearchLookaside {
     return next;
   }
 
-  void remember(Lba lba, uint32_t leaf_id) {
+  void remember(Lba lba, uint32_t record_id) {
     const size_t height = static_cast<size_t>(top_shift_ / kBits) + 1;
     if (height > max_nodes_) return;
     if (nodes_.size() + height > max_nodes_) clear();
@@ -39,7 +39,7 @@ class SearchLookaside {
       }
       node = child;
     }
-    nodes_[node][lba.value % kFanout] = leaf_id;
+    nodes_[node][lba.value % kFanout] = record_id;
   }
 
   void clear() { nodes_.truncate(0); }
@@ -51,7 +51,7 @@ class SearchLookaside {
 
   size_t max_nodes_;
   int top_shift_ = 0;
-  // Node 0 is the root. An entry is a child's index, or at the lowest level a leaf's ID.
+  // Node 0 is the root. An entry is a child's index, or at the lowest level a record's ID.
   ChunkedArray<std::array<uint32_t, kFanout>, 4> nodes_;
 };
 

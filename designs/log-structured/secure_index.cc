@@ -31,8 +31,8 @@ void SecureIndex::ask_lookaside(RangeQuery& query) {
   if (lookaside_generation_ != committed_.generation()) lookaside_.clear();
   lookaside_generation_ = committed_.generation();
   for (auto lba = query.next_open(); lba; lba = query.next_open(*lba + 1)) {
-    const uint32_t leaf_id = lookaside_.find(*lba);
-    const auto record = leaf_id != 0 ? store_.find_in_cached_leaf(leaf_id, *lba) : std::nullopt;
+    const uint32_t record_id = lookaside_.find(*lba);
+    const auto record = record_id != 0 ? store_.find_in_cached_leaf(record_id, *lba) : std::nullopt;
     ++(record ? lookaside_hits_ : lookaside_misses_);
     if (record) query.answer(*record);
   }

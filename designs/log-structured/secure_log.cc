@@ -56,11 +56,15 @@ void SecureLog::read_places(std::span<const Hba> places, std::span<Lba> lbas,
 void SecureLog::write(Lba lba, const Plain& block, SegmentTable::Head head) {
   resume_compaction();
   Memtable& memtable = index_.memtable();
+  // Sealing hides the wait for the memtable's slot.
+  memtable.prefetch(lba);
+  const Seal seal = buffer_.stage(block);
   if (const std::optional<size_t> position = memtable.find(lba)) {
     // A block that has not left the buffer is replaced there, and the host never sees it.
     BlockRef& ref = memtable[*position].ref;
     if (ref.present() && *position >= memtable.size() - unjournaled_records_) {
-      ref.seal = world_.crypto.seal_block(block, *buffer_.find(ref.place));
+      buffer_.replace(ref.place);
+      ref.seal = seal;
       return;
     }
   }
@@ -70,7 +74,8 @@ void SecureLog::write(Lba lba, const Plain& block, SegmentTable::Head head) {
   if (head != buffer_head_ || !buffer_.accepts(place)) drain();
   buffer_head_ = head;
   reverse_index_.set(place, lba);
-  add_record({lba, buffer_.append(place, block)});
+  buffer_.append(place);
+  add_record({lba, {place, seal}});
 }
 
 void SecureLog::trim(Lba first, uint64_t blocks) {

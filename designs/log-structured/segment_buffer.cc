@@ -4,20 +4,29 @@
 
 namespace sealbench::lsm {
 
-SegmentBuffer::SegmentBuffer(World& world, size_t max_blocks) : world_(world), blocks_(max_blocks) {
+SegmentBuffer::SegmentBuffer(World& world, size_t max_blocks)
+    : world_(world), max_blocks_(max_blocks), blocks_(max_blocks + 1) {
   places_.reserve(max_blocks);
   extents_.reserve(max_blocks);
 }
 
 bool SegmentBuffer::accepts(Hba place) const {
-  return places_.empty() || (places_.size() < blocks_.size() && places_.back() < place);
+  return places_.empty() || (places_.size() < max_blocks_ && places_.back() < place);
 }
 
-BlockRef SegmentBuffer::append(Hba place, const Plain& block) {
-  ensure(accepts(place), "the buffer has room and stays in order");
-  places_.push_back(place);
-  return {place, world_.crypto.seal_block(block, blocks_[places_.size() - 1])};
+Seal SegmentBuffer::stage(const Plain& block) {
+  staged_ = places_.size();
+  return world_.crypto.seal_block(block, blocks_[staged_]);
 }
+
+void SegmentBuffer::append(Hba place) {
+  ensure(accepts(place), "the buffer has room and stays in order");
+  // The buffer may have been written out since the block was staged.
+  if (staged_ != places_.size()) blocks_[places_.size()] = blocks_[staged_];
+  places_.push_back(place);
+}
+
+void SegmentBuffer::replace(Hba place) { *find(place) = blocks_[staged_]; }
 
 Sealed* SegmentBuffer::find(Hba place) {
   const auto found = std::lower_bound(places_.begin(), places_.end(), place);

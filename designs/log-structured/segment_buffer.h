@@ -13,14 +13,19 @@ class SegmentBuffer {
   SegmentBuffer(World& world, size_t max_blocks);
 
   bool accepts(Hba place) const;
-  BlockRef append(Hba place, const Plain& block);
+  // Seals a block beside the buffered ones. `append` or `replace` then says what becomes of it.
+  Seal stage(const Plain& block);
+  void append(Hba place);
+  void replace(Hba place);
   // Null unless the block at `place` is still here.
   Sealed* find(Hba place);
   void write_out(IoLabel label);
 
  private:
   World& world_;
-  std::vector<Sealed> blocks_;
+  size_t max_blocks_;
+  std::vector<Sealed> blocks_;  // One more, for staging.
+  size_t staged_ = 0;
   std::vector<Hba> places_;
   std::vector<Extent> extents_;
 };

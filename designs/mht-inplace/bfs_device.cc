@@ -2,6 +2,7 @@
 
 #include "enclave-common/batch_io.h"
 #include "enclave-common/safeguards.h"
+#include "enclave-common/vectors.h"
 
 namespace sealbench::mht {
 namespace {
@@ -96,7 +97,7 @@ void BfsDevice::read_batch(Lba first, std::span<Plain> out) {
     if (!is_stored(first + i)) {
       out[i] = {};
     } else if (const Cache::Entry* cached = cache_.find((first + i).value)) {
-      out[i] = cached->value;
+      copy_block(out[i], cached->value);
     } else {
       append_place(misses_, place_of(first + i));
     }
@@ -203,7 +204,7 @@ void BfsDevice::remember(Lba address, const Plain& block) {
     entry = &cache_.insert(address.value);
   }
   cache_.touch(*entry);
-  entry->value = block;
+  copy_block(entry->value, block);
 }
 
 void BfsDevice::store_leaves(Lba first, uint64_t blocks) {

@@ -1,5 +1,7 @@
 #include "designs/mht-inplace/mht_device.h"
 
+#include "enclave-common/vectors.h"
+
 namespace sealbench::mht {
 
 uint64_t MhtDevice::image_blocks(uint64_t capacity_blocks, const Options& options) {
@@ -60,7 +62,7 @@ void MhtDevice::read_under(Entry& parent, Lba first, std::span<Plain> out) {
   for (size_t i = 0; i < out.size(); ++i) {
     const Hba place = data_node_place(first + i);
     if (const Entry* cached = cache_.find(place.value)) {
-      out[i] = cached->value.block;
+      copy_block(out[i], cached->value.block);
       touch_ancestors(*cached);
       continue;
     }
@@ -73,7 +75,7 @@ void MhtDevice::read_under(Entry& parent, Lba first, std::span<Plain> out) {
   for (size_t i = 0; i < out.size(); ++i) {
     if (!misses_[i].present()) continue;
     Entry& entry = cache_.insert(misses_[i].place.value);
-    entry.value.block = out[i];
+    copy_block(entry.value.block, out[i]);
     touch_ancestors(entry);
     evict();
   }
@@ -90,7 +92,7 @@ void MhtDevice::write(Lba first, std::span<const Plain> in) {
     }
     touch_ancestors(*entry);
     evict();
-    entry->value.block = in[i];
+    copy_block(entry->value.block, in[i]);
     parent(*entry).value.trimmed.reset(entry_in_parent(place));
     mark_dirty(*entry);
   }

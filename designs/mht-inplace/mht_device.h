@@ -33,10 +33,10 @@ class MhtDevice final : public BlockDevice {
 
  private:
   struct Node {
-    Plain block;
     // Data entries to clear at the next write-back. Until then they name what the undo log must
     // save if the block is written again.
     std::bitset<kDataEntries> trimmed;
+    Plain block;
   };
   // Keyed by host block. A node's ancestors are always more recently used than it is, so they
   // stay cached as long as it does.

@@ -46,8 +46,11 @@ FileDisk::FileDisk(const std::string& path, bool direct)
 
 int64_t FileDisk::read(std::span<const Extent> extents, uint8_t* into, IoLabel /*label*/) {
   uint8_t* bounce = bounce_buffer(into, total_blocks(extents));
-  const int64_t moved =
-      move_extents(::pread, file_.get(), extents, bounce != nullptr ? bounce : into);
+  uint8_t* aligned = bounce != nullptr ? bounce : into;
+  const IoQueue* queue = queue_for(extents);
+  const int64_t moved = queue != nullptr && queue->read(file_.get(), extents, aligned)
+                            ? byte_offset(total_blocks(extents))
+                            : move_extents(::pread, file_.get(), extents, aligned);
   if (bounce != nullptr && moved > 0) std::memcpy(into, bounce, static_cast<size_t>(moved));
   return moved;
 }
@@ -57,7 +60,15 @@ int64_t FileDisk::write(std::span<const Extent> extents, const uint8_t* from, Io
     std::memcpy(bounce, from, total_blocks(extents) * kBlockBytes);
     from = bounce;
   }
-  return move_extents(::pwrite, file_.get(), extents, from);
+  const IoQueue* queue = queue_for(extents);
+  return queue != nullptr && queue->write(file_.get(), extents, from)
+             ? byte_offset(total_blocks(extents))
+             : move_extents(::pwrite, file_.get(), extents, from);
+}
+
+const IoQueue* FileDisk::queue_for(std::span<const Extent> extents) {
+  if (!direct_ || extents.size() < 2) return nullptr;
+  return queue_ ? &*queue_ : &queue_.emplace();
 }
 
 int64_t FileDisk::discard(Extent extent) {

@@ -1,14 +1,17 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "enclave-common/host_port.h"
+#include "runtimes/host/io_queue.h"
 #include "runtimes/host/posix.h"
 
 namespace sealbench {
 
-// A sparse file, through the page cache or with O_DIRECT. One system call for each extent.
+// A sparse file, through the page cache or with O_DIRECT. With O_DIRECT the extents of a call
+// overlap; the page cache takes one after another.
 class FileDisk final : public HostPort {
  public:
   // The file must exist: whoever starts the worker creates and locks it.
@@ -24,11 +27,15 @@ class FileDisk final : public HostPort {
  private:
   // Null if the caller's buffer will do, else an aligned one.
   uint8_t* bounce_buffer(const uint8_t* buffer, uint64_t blocks);
+  // Null unless these extents should overlap. What a queue fails at is done again without it,
+  // which finds the cause.
+  const IoQueue* queue_for(std::span<const Extent> extents);
   int64_t overwrite_with_zeros(Extent extent);
 
   FileDescriptor file_;
   bool direct_;
   std::vector<Sealed> bounce_;
+  std::optional<IoQueue> queue_;
 };
 
 }  // namespace sealbench

@@ -4,7 +4,27 @@
 #include <cerrno>
 #include <cstring>
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 namespace sealbench {
+namespace {
+
+// Like a real disk's DMA, it neither fetches the old bytes nor evicts a design's own data from the
+// CPU's caches.
+void store_past_caches(uint8_t* to, const uint8_t* from) {
+#if defined(__SSE2__)
+  for (size_t at = 0; at < kBlockBytes; at += sizeof(__m128i)) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+  }
+#else
+  std::memcpy(to, from, kBlockBytes);
+#endif
+}
+
+}  // namespace
 
 int64_t MemoryDisk::read(std::span<const Extent> extents, uint8_t* into, IoLabel /*label*/) {
   if (!covers(extents)) return -EINVAL;
@@ -26,14 +46,13 @@ int64_t MemoryDisk::write(std::span<const Extent> extents, const uint8_t* from, 
   const uint8_t* next = from;
   for (const Extent& extent : extents) {
     for (uint64_t i = 0; i < extent.blocks; ++i, next += kBlockBytes) {
-      const uint64_t block = extent.first.value + i;
-      uint32_t& slot = pages_[block / kPageBlocks][block % kPageBlocks];
+      uint32_t& slot = slot_to_write(extent.first + i);
       if (slot == 0) {
         if (full()) return -ENOSPC;
         if (stored_blocks_ % kArenaBlocks == 0) arenas_.emplace_back(kArenaBlocks);
         slot = ++stored_blocks_;
       }
-      std::memcpy(bytes_of(slot), next, kBlockBytes);
+      store_past_caches(bytes_of(slot), next);
     }
   }
   return next - from;
@@ -45,7 +64,7 @@ int64_t MemoryDisk::discard(Extent extent) {
   for (Hba place = extent.first; place < end; place = place + 1) {
     if (const uint32_t slot = slot_of(place); slot != 0) {
       std::memset(bytes_of(slot), 0, kBlockBytes);
-    } else if (!pages_.contains(place.value / kPageBlocks)) {
+    } else if (page_of(place) == nullptr) {
       place.value |= kPageBlocks - 1;
     }
   }
@@ -58,7 +77,7 @@ int64_t MemoryDisk::resize(uint64_t blocks) {
 }
 
 bool MemoryDisk::full() const {
-  const uint64_t table_bytes = pages_.size() * kPageBlocks * sizeof(uint32_t);
+  const uint64_t table_bytes = pages_ * kPageBlocks * sizeof(uint32_t);
   return stored_blocks_ == UINT32_MAX ||
          uint64_t{stored_blocks_} * kBlockBytes + table_bytes >= limit_bytes_;
 }
@@ -69,13 +88,35 @@ bool MemoryDisk::covers(std::span<const Extent> extents) const {
   });
 }
 
+const uint32_t* MemoryDisk::page_of(Hba place) const {
+  const uint64_t page = place.value / kPageBlocks;
+  if (page / kDirectoryPages >= directories_.size()) return nullptr;
+  const std::vector<Page>& directory = directories_[page / kDirectoryPages];
+  if (directory.empty() || directory[page % kDirectoryPages].empty()) return nullptr;
+  return directory[page % kDirectoryPages].data();
+}
+
 uint32_t MemoryDisk::slot_of(Hba place) const {
-  const auto page = pages_.find(place.value / kPageBlocks);
-  return page == pages_.end() ? 0 : page->second[place.value % kPageBlocks];
+  const uint32_t* page = page_of(place);
+  return page == nullptr ? 0 : page[place.value % kPageBlocks];
+}
+
+uint32_t& MemoryDisk::slot_to_write(Hba place) {
+  const uint64_t number = place.value / kPageBlocks;
+  if (number / kDirectoryPages >= directories_.size())
+    directories_.resize(number / kDirectoryPages + 1);
+  std::vector<Page>& directory = directories_[number / kDirectoryPages];
+  if (directory.empty()) directory.resize(kDirectoryPages);
+  Page& page = directory[number % kDirectoryPages];
+  if (page.empty()) {
+    page.resize(kPageBlocks);
+    ++pages_;
+  }
+  return page[place.value % kPageBlocks];
 }
 
 uint8_t* MemoryDisk::bytes_of(uint32_t slot) {
-  return arenas_[(slot - 1) / kArenaBlocks][(slot - 1) % kArenaBlocks].bytes.data();
+  return arenas_[(slot - 1) / kArenaBlocks][(slot - 1) % kArenaBlocks].block.bytes.data();
 }
 
 }  // namespace sealbench

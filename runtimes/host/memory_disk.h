@@ -1,6 +1,5 @@
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
 #include "enclave-common/host_port.h"
@@ -29,17 +28,29 @@ class MemoryDisk final : public HostPort {
 
  private:
   static constexpr uint64_t kPageBlocks = 1024;
+  static constexpr uint64_t kDirectoryPages = 1024;
   static constexpr uint64_t kArenaBlocks = 64;
+  using Page = std::vector<uint32_t>;
+  // Clearing a new arena would write each block twice.
+  struct Uncleared {
+    Uncleared() {}  // NOLINT(modernize-use-equals-default)
+    Sealed block;
+  };
 
   bool covers(std::span<const Extent> extents) const;
+  // Null if no block in it was ever written.
+  const uint32_t* page_of(Hba place) const;
   uint32_t slot_of(Hba place) const;
+  uint32_t& slot_to_write(Hba place);
   uint8_t* bytes_of(uint32_t slot);
 
   uint64_t limit_bytes_ = UINT64_MAX;
   uint64_t size_blocks_ = 0;
-  // Host block -> its slot in the arenas, counted from one.
-  std::unordered_map<uint64_t, std::array<uint32_t, kPageBlocks>> pages_;
-  std::vector<std::vector<Sealed>> arenas_;
+  // Host block -> its slot in the arenas, counted from one. A page is empty until it is written,
+  // and so is a directory.
+  std::vector<std::vector<Page>> directories_;
+  uint64_t pages_ = 0;
+  std::vector<std::vector<Uncleared>> arenas_;
   uint32_t stored_blocks_ = 0;
 };
 

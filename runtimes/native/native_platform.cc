@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "enclave-common/vectors.h"
 #include "runtimes/host/cpu.h"
 #include "runtimes/native/openssl_provider.h"
 
@@ -17,6 +18,7 @@ void kernel_entropy(ByteSpan out) {
 }  // namespace
 
 Platform native_platform(HostPort& disk, AnchorPort& anchor) {
+  avx2_allowed = detect_aes_level() >= AesLevel::kAvx2;
   Platform platform{disk, anchor, kernel_entropy, {}};
   const CryptoProvider openssl = openssl_provider();
 #ifdef SEALBENCH_HAVE_IPSEC_MB

@@ -45,18 +45,22 @@ std::string time_disk_calls(const Message& command, HostPort& disk) {
   auto* into = reinterpret_cast<uint8_t*>(scratch.data());
   expect_moved(disk.resize(command.number("image_blocks")), 0);
   std::string durations;
+  std::vector<Extent> extents;
   for (Decoder in(bytes_of(command.text("calls"))); !in.done();) {
-    const auto call = static_cast<Call>(in.get_uint<8>());
-    const Extent extent{Hba{in.get_uint<8>()}, in.get_uint<8>()};
-    if (extent.blocks > kNoise.size()) throw Error(ErrorKind::kUsage, "a call moves at most 4MiB");
-    const uint64_t bytes = extent.blocks * kBlockBytes;
+    Call call{};
+    for (extents.clear(); extents.size() < command.number("extents_per_call") && !in.done();) {
+      call = static_cast<Call>(in.get_uint<8>());
+      extents.push_back({Hba{in.get_uint<8>()}, in.get_uint<8>()});
+    }
+    if (extents.empty() || total_blocks(extents) > kNoise.size()) {
+      throw Error(ErrorKind::kUsage, "a call has an extent, and moves at most 4MiB");
+    }
+    const uint64_t bytes = total_blocks(extents) * kBlockBytes;
     durations += encoded_duration_ns([&] {
       switch (call) {
-        case Call::kRead: expect_moved(disk.read({&extent, 1}, into, IoLabel::kData), bytes); break;
-        case Call::kWrite:
-          expect_moved(disk.write({&extent, 1}, from, IoLabel::kData), bytes);
-          break;
-        case Call::kDiscard: expect_moved(disk.discard(extent), 0); break;
+        case Call::kRead: expect_moved(disk.read(extents, into, IoLabel::kData), bytes); break;
+        case Call::kWrite: expect_moved(disk.write(extents, from, IoLabel::kData), bytes); break;
+        case Call::kDiscard: expect_moved(disk.discard(extents[0]), 0); break;
         case Call::kSync: expect_moved(disk.sync(), 0); break;
       }
     });

@@ -66,6 +66,10 @@ class Calibration:
         curves = DiskBench(self.scratch, self.size_bytes, self.cpus).measure(self.rounds)
         source = f"sealbench calibrate: O_DIRECT on a sparse {format_size(self.size_bytes)} file"
         [update_us], [discard_us] = curves.pop("anchor").values(), curves.pop("discard").values()
+        queued = {
+            f"{name}_iops": 1e6 / curves.pop(name)[BLOCK_SIZE]
+            for name in ("queued_read", "queued_write", "queued_first_write")
+        }
         disk: Constants = {
             name: {
                 "us": {size: _rounded(us) for size, us in curve.items()},
@@ -76,7 +80,7 @@ class Calibration:
         }
         anchor_source = "sealbench calibrate: the simulated anchor, a synced file"
         return (
-            disk | _constants(source, discard_us=discard_us),
+            disk | _constants(source, discard_us=discard_us, **queued),
             _constants(anchor_source, update_us=update_us),
         )
 

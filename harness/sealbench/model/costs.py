@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sealbench.model.record import Call, Trait, WorkRecord
-from sealbench.model.schema import Cpu, Curve, Disk, Enclave, Profile, Transfer
+from sealbench.model.schema import Cpu, Curve, Disk, Enclave, Profile, Rate, Transfer
 from sealbench.units import BLOCK_SIZE
 
 Floats = NDArray[np.float64]
@@ -43,12 +43,12 @@ def _curve_us(curve: Curve, size: NDArray[Any]) -> Floats:
 
 def _host_us(io: NDArray[Any], disk: Disk) -> Floats:
     size, hole = io["blocks"] * BLOCK_SIZE, io["traits"] & Trait.HOLE != 0
-    read = _transfer_us(io, disk, Call.READ, disk.sequential_read, disk.random_read)
-    write = _transfer_us(io, disk, Call.WRITE, disk.sequential_write, disk.random_write)
+    read = _transfer_us(io, disk, disk.queued_read_iops, disk.sequential_read, disk.random_read)
+    write = _transfer_us(io, disk, disk.queued_write_iops, disk.sequential_write, disk.random_write)
     first_write = _transfer_us(
         io,
         disk,
-        Call.WRITE,
+        disk.queued_first_write_iops or disk.queued_write_iops,
         disk.sequential_first_write or disk.sequential_write,
         disk.random_first_write or disk.random_write,
     )
@@ -64,11 +64,11 @@ def _host_us(io: NDArray[Any], disk: Disk) -> Floats:
 
 
 def _transfer_us(
-    io: NDArray[Any], disk: Disk, call: Call, sequential: Transfer, random: Transfer
+    io: NDArray[Any], disk: Disk, iops: Rate | None, sequential: Transfer, random: Transfer
 ) -> Floats:
     size, traits = io["blocks"] * BLOCK_SIZE, io["traits"]
     sequential_us, random_us = _curve_us(sequential, size), _curve_us(random, size)
-    if iops := disk.queued_read_iops if call == Call.READ else disk.queued_write_iops:
+    if iops:
         # Behind another request, the wait for its first block shrinks to the disk's own pace.
         queued = traits & Trait.QUEUED != 0
         wait_us = _curve_us(random, np.array([BLOCK_SIZE]))

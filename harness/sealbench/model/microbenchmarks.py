@@ -19,6 +19,7 @@ from sealbench.worker import Worker
 REQUEST_BLOCKS = (1, 2, 8, 64, 1024)
 _SYNCED_BLOCKS = (1, 64, 1024, 8192)
 _MAX_CALLS = 2048
+_QUEUED_EXTENTS = 64
 _BATCHES = 15
 _BATCH_NS = 10**6  # Within a time slice, so that most batches run undisturbed.
 
@@ -67,6 +68,8 @@ class DiskBench:
                     first_us = self._mean_us(worker, Call.WRITE, places, blocks)
                     yield f"{order}_first_write", blocks, first_us
         with self._new_image() as worker:
+            yield "queued_first_write", 1, self._queued_us(worker, Call.WRITE)
+        with self._new_image() as worker:
             yield from self._syncs(worker, "allocating_sync")
             self._mean_us(worker, Call.WRITE, np.arange(0, self._blocks - 255, 256), 256)
             self._time(worker, [(Call.SYNC, 0, 0)])
@@ -76,6 +79,8 @@ class DiskBench:
                         mean_us = self._mean_us(worker, call, self._places(order, blocks), blocks)
                         yield f"{order}_{call.name.lower()}", blocks, mean_us
                     self._time(worker, [(Call.SYNC, 0, 0)])
+            for call in (Call.READ, Call.WRITE):
+                yield f"queued_{call.name.lower()}", 1, self._queued_us(worker, call)
             yield from self._syncs(worker, "sync")
             yield (
                 "discard",
@@ -112,9 +117,20 @@ class DiskBench:
     def _mean_us(self, worker: Worker, call: Call, places: Integers, blocks: int) -> float:
         return float(self._time(worker, [(call, int(at), blocks) for at in places]).mean()) / 1000
 
-    def _time(self, worker: Worker, calls: list[tuple[Call, int, int]]) -> Integers:
-        encoded = np.array(calls, "<u8").tobytes()
-        reply = worker.call("microbenchmark", of="disk", image_blocks=self._blocks, calls=encoded)
+    def _queued_us(self, worker: Worker, call: Call) -> float:
+        """Of a random block in a batch."""
+        places = self._random.permutation(self._blocks)[: min(self._blocks // 2, 4 * _MAX_CALLS)]
+        calls = [(call, int(at), 1) for at in places]
+        return float(self._time(worker, calls, _QUEUED_EXTENTS).sum()) / len(calls) / 1000
+
+    def _time(self, worker: Worker, calls: list[tuple[Call, int, int]], batch: int = 1) -> Integers:
+        reply = worker.call(
+            "microbenchmark",
+            of="disk",
+            image_blocks=self._blocks,
+            calls=np.array(calls, "<u8").tobytes(),
+            extents_per_call=batch,
+        )
         return np.frombuffer(reply["ns"], "<i8")
 
     @contextmanager

@@ -68,6 +68,7 @@ class Disk(Table):
     skip_us: Constant | None = None
     queued_read_iops: Rate | None = None
     queued_write_iops: Rate | None = None
+    queued_first_write_iops: Rate | None = None
     # Of an image that is a sparse file.
     hole_read: Transfer | None = None
     sequential_first_write: Transfer | None = None

@@ -8,6 +8,7 @@
 
 #include "enclave-common/codec.h"
 #include "enclave-common/engine.h"
+#include "enclave-common/vectors.h"
 #include "runtimes/sgx/enclave/ocall_host.h"
 #include "runtimes/sgx/enclave/providers.h"
 #include "runtimes/sgx/enclave/sealed_key.h"
@@ -75,8 +76,9 @@ int ecall_start(uint32_t aes_level, void* window) {
       return 0;
     }
     sgx_lfence();
-    enclave =
-        std::make_unique<Enclave>(*static_cast<Window*>(window), static_cast<AesLevel>(aes_level));
+    const AesLevel level = usable_level(static_cast<AesLevel>(aes_level));
+    avx2_allowed = level >= AesLevel::kAvx2;
+    enclave = std::make_unique<Enclave>(*static_cast<Window*>(window), level);
     return 1;
   });
 }

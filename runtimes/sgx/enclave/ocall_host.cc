@@ -2,40 +2,40 @@
 
 #include <cstring>
 
+#include "enclave-common/vectors.h"
 #include "sealbench_t.h"
 
 namespace sealbench::sgx {
-namespace {
 
-int64_t call_host(HostCall call, uint64_t first = 0, uint64_t second = 0) {
-  int64_t reply = -1;
-  return ocall_host(&reply, static_cast<uint32_t>(call), first, second) == SGX_SUCCESS ? reply : -1;
+int64_t OcallHost::call_host(HostCall call, uint64_t first, uint64_t second) {
+  window_.call = static_cast<uint64_t>(call);
+  window_.first = first;
+  window_.second = second;
+  return ocall_host() == SGX_SUCCESS ? window_.reply : -1;
 }
 
-AnchorReply call_anchor(HostCall call) {
+AnchorReply OcallHost::call_anchor(HostCall call) {
   const int64_t reply = call_host(call);
   const bool known = reply >= 0 && reply <= static_cast<int64_t>(AnchorReply::kFailed);
   return known ? static_cast<AnchorReply>(reply) : AnchorReply::kFailed;
 }
 
-}  // namespace
-
 size_t OcallHost::put_extents(std::span<const Extent> extents) {
   const uint64_t blocks = total_blocks(extents);
   ensure(extents.size() <= kMaxBatchBlocks && blocks <= kMaxBatchBlocks, "a batch fits the window");
   std::memcpy(window_.extents.data(), extents.data(), extents.size_bytes());
-  return blocks * kBlockBytes;
+  return blocks;
 }
 
 int64_t OcallHost::read(std::span<const Extent> extents, uint8_t* into, IoLabel label) {
-  const size_t bytes = put_extents(extents);
+  const size_t blocks = put_extents(extents);
   const int64_t reply = call_host(HostCall::kRead, extents.size(), static_cast<uint64_t>(label));
-  std::memcpy(into, window_.blocks.data(), bytes);  // The length is ours, never the host's.
+  copy_blocks(into, window_.blocks.data(), blocks);  // The length is ours, never the host's.
   return reply;
 }
 
 int64_t OcallHost::write(std::span<const Extent> extents, const uint8_t* from, IoLabel label) {
-  std::memcpy(window_.blocks.data(), from, put_extents(extents));
+  copy_blocks(window_.blocks.data(), from, put_extents(extents));
   return call_host(HostCall::kWrite, extents.size(), static_cast<uint64_t>(label));
 }
 

@@ -22,7 +22,9 @@ class OcallHost final : public HostPort, public AnchorPort {
   AnchorReply compare_and_swap(const AnchorState& expected, const AnchorState& next) override;
 
  private:
-  // Returns the bytes that the extents cover.
+  int64_t call_host(HostCall call, uint64_t first = 0, uint64_t second = 0);
+  AnchorReply call_anchor(HostCall call);
+  // Returns the blocks that the extents cover.
   size_t put_extents(std::span<const Extent> extents);
 
   Window& window_;

@@ -111,21 +111,22 @@ Digest sdk_sha256(ByteView bytes) {
   return digest;
 }
 
-// On hardware, a register that the enclave's XFRM leaves out faults even if the CPU has it.
-[[maybe_unused]] AesLevel level_allowed_by_xfrm() {
-  const uint64_t xfrm = sgx_self_report()->body.attributes.xfrm;
-  if ((xfrm & SGX_XFRM_AVX512) == SGX_XFRM_AVX512) return AesLevel::kVaesAvx512;
-  return (xfrm & SGX_XFRM_AVX) == SGX_XFRM_AVX ? AesLevel::kAvx2 : AesLevel::kSse;
-}
-
 }  // namespace
 
-std::vector<CryptoProvider> enclave_providers([[maybe_unused]] AesLevel claimed_by_host) {
+AesLevel usable_level(AesLevel claimed_by_host) {
+  // On hardware, a register that the enclave's XFRM leaves out faults even if the CPU has it.
+  const uint64_t xfrm = sgx_self_report()->body.attributes.xfrm;
+  if ((xfrm & SGX_XFRM_AVX512) == SGX_XFRM_AVX512) return claimed_by_host;
+  return std::min(claimed_by_host,
+                  (xfrm & SGX_XFRM_AVX) == SGX_XFRM_AVX ? AesLevel::kAvx2 : AesLevel::kSse);
+}
+
+std::vector<CryptoProvider> enclave_providers([[maybe_unused]] AesLevel level) {
   const CryptoProvider sdk{"sgx-sdk",      "sgx_tcrypto",  SdkGcm::make,
                            AesNiXts::make, AesNiCbc::make, sdk_sha256};
   std::vector<CryptoProvider> providers;
 #ifdef SEALBENCH_HAVE_IPSEC_MB
-  const AesLevel level = std::min(claimed_by_host, level_allowed_by_xfrm());
+
   if (const auto fast = ipsec_mb_provider(level, sdk)) providers.push_back(*fast);
 #endif
   providers.push_back(sdk);

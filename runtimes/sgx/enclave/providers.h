@@ -6,8 +6,11 @@
 
 namespace sealbench::sgx {
 
-// ipsec-mb, as natively, and the SDK's own. CPUID faults in an enclave, so the host says what the
-// CPU can do. A lie can only crash the enclave, which the host can do anyway.
-std::vector<CryptoProvider> enclave_providers(AesLevel claimed_by_host);
+// CPUID faults in an enclave, so the host says what the CPU can do. A lie can only crash the
+// enclave, which the host can do anyway.
+AesLevel usable_level(AesLevel claimed_by_host);
+
+// ipsec-mb, as natively, and the SDK's own.
+std::vector<CryptoProvider> enclave_providers(AesLevel level);
 
 }  // namespace sealbench::sgx

@@ -45,7 +45,7 @@ class SgxRuntime final : public Runtime {
 
   Message command(const Message& request) override;
   bool run(std::span<const Request> requests, std::span<const uint32_t> expected) override;
-  int64_t serve(HostCall call, uint64_t first, uint64_t second);
+  void serve_window();
 
  private:
   // Those of the request path. Commands, which are never timed, are left out.
@@ -57,6 +57,7 @@ class SgxRuntime final : public Runtime {
     uint64_t bytes_out = 0;
   };
 
+  int64_t serve(HostCall call, uint64_t first, uint64_t second);
   int64_t transfer(HostCall call, uint64_t extent_count, IoLabel label);
 
   HostPort& disk_;
@@ -122,6 +123,14 @@ bool SgxRuntime::run(std::span<const Request> requests, std::span<const uint32_t
   return succeeded == 1;
 }
 
+void SgxRuntime::serve_window() {
+  try {
+    window_->reply = serve(static_cast<HostCall>(window_->call), window_->first, window_->second);
+  } catch (const std::exception&) {
+    window_->reply = -1;  // An exception cannot unwind through the enclave.
+  }
+}
+
 int64_t SgxRuntime::serve(HostCall call, uint64_t first, uint64_t second) {
   ++crossings_.ocalls;
   if (std::this_thread::get_id() != request_thread_) ++crossings_.switchless_ocalls;
@@ -157,14 +166,7 @@ int64_t SgxRuntime::transfer(HostCall call, uint64_t extent_count, IoLabel label
 }  // namespace
 }  // namespace sealbench::sgx
 
-int64_t ocall_host(uint32_t call, uint64_t first, uint64_t second) {
-  try {
-    return sealbench::sgx::running->serve(static_cast<sealbench::sgx::HostCall>(call), first,
-                                          second);
-  } catch (const std::exception&) {
-    return -1;  // An exception cannot unwind through the enclave.
-  }
-}
+void ocall_host() { sealbench::sgx::running->serve_window(); }
 
 std::unique_ptr<sealbench::Runtime> sealbench::start_runtime(const Message& settings,
                                                              HostPort& disk, AnchorPort& anchor) {
