@@ -1,6 +1,7 @@
 #include "designs/fat-slab/chunk_store.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sealbench::fat {
 namespace {
@@ -56,18 +57,21 @@ void ChunkStore::read_chunks(std::span<const Entry> entries, std::span<Plain> ou
          "a read fits its batch");
   incoming_extents_.clear();
   for (const Entry& entry : entries) {
-    if (entry.present()) append_blocks(incoming_extents_, entry.place, chunk_blocks_);
+    if (entry.present() && staged(entry.place) == nullptr) {
+      append_blocks(incoming_extents_, entry.place, chunk_blocks_);
+    }
   }
-  if (incoming_extents_.empty()) return;
-  submit();
-  disk_.read(incoming_extents_, {incoming_.data(), total_blocks(incoming_extents_)},
-             IoLabel::kData);
-  const Sealed* sealed = incoming_.data();
+  if (!incoming_extents_.empty()) {
+    disk_.read(incoming_extents_, {incoming_.data(), total_blocks(incoming_extents_)},
+               IoLabel::kData);
+  }
+  const Sealed* next = incoming_.data();
   for (size_t i = 0; i < entries.size(); ++i) {
     if (!entries[i].present()) continue;
+    const Sealed* sealed = staged(entries[i].place);
+    if (sealed == nullptr) sealed = std::exchange(next, next + chunk_blocks_);
     cipher_.open(entries[i], {sealed, chunk_blocks_}, out.subspan(i * chunk_blocks_, chunk_blocks_),
                  "the chunk");
-    sealed += chunk_blocks_;
   }
 }
 
@@ -79,11 +83,17 @@ void ChunkStore::read_block(const Entry& entry, Plain& out, IoLabel label, const
 
 void ChunkStore::release(Hba place) {
   // The place can be drawn again, and this batch must not then overwrite its new contents.
-  const auto holds = [place](const Extent& extent) {
-    return place >= extent.first && place < extent.first + extent.blocks;
-  };
-  if (std::any_of(outgoing_extents_.begin(), outgoing_extents_.end(), holds)) submit();
+  if (staged(place) != nullptr) submit();
   pool_.release(place);
+}
+
+const Sealed* ChunkStore::staged(Hba place) const {
+  const Sealed* block = outgoing_.data();
+  for (const Extent& extent : outgoing_extents_) {
+    if (place - extent.first < extent.blocks) return block + (place - extent.first);
+    block += extent.blocks;
+  }
+  return nullptr;
 }
 
 }  // namespace sealbench::fat

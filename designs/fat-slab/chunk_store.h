@@ -12,7 +12,7 @@ class ChunkStore {
  public:
   ChunkStore(World& world, const Format& format, Hba first, uint64_t max_places);
 
-  // Staged writes go to the host together, at the latest with `submit` or before a chunk is read.
+  // Staged writes go to the host together, once they fill a batch or with `submit`.
   Entry stage(std::span<const Plain> in, IoLabel label);
   void submit();
   // At once, leaving the batch as it is.
@@ -31,6 +31,9 @@ class ChunkStore {
   uint64_t bytes() const { return pool_.bytes() + 2 * incoming_.size() * kBatchBytesPerBlock; }
 
  private:
+  // Null unless the chunk or slab at `place` is waiting in the batch.
+  const Sealed* staged(Hba place) const;
+
   HostDisk& disk_;
   size_t chunk_blocks_;
   ChunkCipher cipher_;

@@ -97,7 +97,6 @@ void FatSlabDevice::read(Lba first, std::span<Plain> out) {
     first = first + blocks;
     out = out.subspan(blocks);
   }
-  if (!read_only()) store_.submit();
 }
 
 void FatSlabDevice::read_whole(uint64_t first_chunk, std::span<Plain> out) {
@@ -145,7 +144,6 @@ void FatSlabDevice::write(Lba first, std::span<const Plain> in) {
     first = first + piece.blocks;
     in = in.subspan(piece.blocks);
   }
-  store_.submit();
 }
 
 void FatSlabDevice::trim(Lba first, uint64_t blocks) {
@@ -162,7 +160,6 @@ void FatSlabDevice::trim(Lba first, uint64_t blocks) {
     first = first + done;
     blocks -= done;
   }
-  store_.submit();
 }
 
 void FatSlabDevice::trim_whole(uint64_t first_chunk, uint64_t chunks) {
