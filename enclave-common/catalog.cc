@@ -68,7 +68,9 @@ Message describe_designs() {
     designs.add(design.name, entry.encode());
   }
   Message reply;
-  reply.add("designs", designs.encode());
+  Message limits;
+  for (const Design& limit : registered_limits()) limits.add(limit.name, limit.summary);
+  reply.add("designs", designs.encode()).add("limits", limits.encode());
   return reply;
 }
 
@@ -78,6 +80,7 @@ Message describe_spec(const DesignSpec& spec) {
   reply.add("recovery", name_of(spec.recovery())).add("promises", describe_promises(spec));
   if (spec.design.is_limit()) {
     reply.add("limit", spec.design.payload == Payload::kNone ? "bare" : "harness");
+    reply.add("caveat", "is a limit, not a design, and stores nothing");
   }
   if (const std::optional<OutsideSystem>& outside = spec.design.outside) {
     reply.add("crypto", outside->crypto).add("caveat", outside->caveat);

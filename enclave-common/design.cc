@@ -22,6 +22,7 @@ RegisterDesign::RegisterDesign(Design (*describe)()) noexcept {
 }
 
 const std::vector<Design>& registered_designs() { return registry(false); }
+const std::vector<Design>& registered_limits() { return registry(true); }
 
 DesignSpec DesignSpec::parse(std::string_view text) {
   const std::string_view name = text.substr(0, text.find(':'));

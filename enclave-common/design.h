@@ -76,8 +76,9 @@ struct RegisterDesign {
   explicit RegisterDesign(Design (*describe)()) noexcept;
 };
 
-// In order of name, and without the limits.
+// Each in order of name.
 const std::vector<Design>& registered_designs();
+const std::vector<Design>& registered_limits();
 
 // "NAME" or "NAME:key=value,key=value", checked.
 struct DesignSpec {

@@ -76,14 +76,15 @@ TEST(FatSlab, AVolumeStillServesReadsAfterRefusingAWrite) {
   Rig rig("fat-slab:chunk_cache=16KiB", kBlocks);
   rig.write(0, 1, 1);
   const std::vector<Hba> before = rig.host.written_places();
-  rig.write(1, 4, 1);  // Evicts block 0, and nothing else.
+  rig.write(1, 8, 1);  // Evicts a batch, from block 0 on, and one more block.
   for (const Hba place : rig.host.written_places()) {
     if (std::find(before.begin(), before.end(), place) == before.end())
       rig.host.set_block(place, Plain{});
   }
   EXPECT_EQ(failure_of([&] { rig.version(0); }), ErrorKind::kIntegrity);
-  EXPECT_EQ(failure_of([&] { rig.write(1, 1, 2); }), ErrorKind::kIntegrity);
-  EXPECT_EQ(rig.version(1), 1);
+  EXPECT_EQ(failure_of([&] { rig.write(8, 1, 2); }), ErrorKind::kIntegrity);
+  EXPECT_EQ(rig.version(4), 1);  // From the batch.
+  EXPECT_EQ(rig.version(8), 1);
 }
 
 }  // namespace

@@ -43,6 +43,7 @@ class Catalog:
     designs: dict[str, Design]
     providers: dict[str, str]  # Versions by name, the default first.
     build: dict[str, str]
+    limits: dict[str, str]  # Summaries by name.
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,12 @@ class Spec:
 @cache
 def catalog(runtime: str = "native") -> Catalog:
     with Worker(WorkerSetup(runtime)) as worker:
-        entries = decode(worker.call("designs")["designs"])
+        described = worker.call("designs")
+        entries = decode(described["designs"])
         designs = {name: _design(name, entry) for name, entry in entries.items()}
         build = worker.build | as_text(worker.call("runtime"))
-        return Catalog(designs, as_text(worker.call("providers")), build)
+        limits = as_text(decode(described["limits"]))
+        return Catalog(designs, as_text(worker.call("providers")), build, limits)
 
 
 def resolve(spec: str, runtime: str = "native") -> Spec:

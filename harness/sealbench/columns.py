@@ -16,7 +16,7 @@ SHARED_SETUP = (
 )
 _OTHER_SETUP = (
     *("design_resolved", "runtime", "crypto_provider", "requests_per_ecall", "switchless"),
-    *("caveat", "anchored", "addresses", "loops", "timed", "scale", "preparation"),
+    *("caveat", "anchored", "is_limit", "addresses", "loops", "timed", "scale", "preparation"),
 )
 
 

@@ -88,6 +88,7 @@ class Planned:
             "reason": "",
             "caveat": self.spec.caveat,
             "anchored": self.spec.anchored,
+            "is_limit": bool(self.spec.limit),
             "queue_depth": 1,
             "timed": self.timed,
             "scale": settings.scale,
@@ -107,10 +108,10 @@ class Plan:
     runtimes: dict[str, int]  # Those that this machine has, each with its largest budget.
 
     def by_design(self, asks: Callable[[Suite], bool]) -> dict[str, list[Planned]]:
-        """The measurements that can be made, of those whose settings ask for something."""
+        """The measurements that can be made, of designs whose settings ask for something."""
         found = defaultdict(list)
         for planned in self.measurements:
-            if not planned.skip_reason and asks(planned.settings):
+            if not (planned.skip_reason or planned.spec.limit) and asks(planned.settings):
                 found[planned.spec.typed].append(planned)
         return found
 

@@ -12,7 +12,7 @@ from pydantic import Discriminator, Field, Tag, ValidationError
 from pydantic_core import ErrorDetails
 
 from sealbench import sweeps
-from sealbench.catalog import catalog, home_runtime, resolve
+from sealbench.catalog import catalog, home_runtime, resolve_contestant
 from sealbench.defaults import DEFAULT_MEMORY
 from sealbench.errors import UsageError, describe
 from sealbench.fio.workload import FioWorkload
@@ -240,11 +240,11 @@ def _check_spec(spec: str) -> None:
     if spec != ALL_DESIGNS and home_runtime(spec) == "native":
         design, _, options = spec.partition(":")
         _check_option_names(design, re.findall(r"(?:^|,)(\w+)=", options))
-        resolve(spec)
+        resolve_contestant(spec)
 
 
 def _check_option_names(design: str, options: list[str]) -> None:
-    if home_runtime(design) != "native":
+    if home_runtime(design) != "native" or design in catalog().limits:
         return
     designs = catalog().designs
     if design not in designs:

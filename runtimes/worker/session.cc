@@ -1,6 +1,9 @@
 #include "runtimes/worker/session.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
+
+#include <cstring>
 
 #include "runtimes/host/cpu.h"
 #include "runtimes/host/file_disk.h"
@@ -38,8 +41,15 @@ void prefault_heap([[maybe_unused]] uint64_t bytes) {
 #ifdef M_TRIM_THRESHOLD
   mallopt(M_TRIM_THRESHOLD, -1);
   mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
-  std::vector<std::vector<uint8_t>> pieces(ceil_div(bytes, kMiB));
-  for (std::vector<uint8_t>& piece : pieces) piece.assign(kMiB, 1);
+  std::vector<std::unique_ptr<Sealed[]>> pieces(ceil_div(bytes, kMiB));
+  for (std::unique_ptr<Sealed[]>& piece : pieces) {
+    piece.reset(new Sealed[kMiB / kBlockBytes]);
+#ifdef MADV_POPULATE_WRITE
+    // One call in place of a fault for each page, since Linux 5.14.
+    if (madvise(piece.get(), kMiB, MADV_POPULATE_WRITE) == 0) continue;
+#endif
+    std::memset(piece.get(), 1, kMiB);
+  }
 #endif
 }
 

@@ -8,7 +8,7 @@ from sealbench.results import Run
 # Places in a manifest that hold findings, digests of the rest, or what differs in any two runs.
 _NOT_SETUP = (
     *("started", "resumed", "finished", "under_way", "scratch path"),
-    *("warnings", "live_filebench", "repeat", "identity"),
+    *("warnings", "live_filebench", "mlsdisk", "repeat", "identity"),
 )
 
 

@@ -1,0 +1,156 @@
+"""The `speed` suite's ratios, from its rows. Each is the median over repetitions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from sealbench.results import Run
+from sealbench.speed import mlsdisk, targets
+from sealbench.speed.targets import Target
+from sealbench.statistics import Estimate, median, median_ratio, paired_ratios
+
+_SPEED = "measured_mb_s"
+_TITLES = {
+    targets.CRYPTO: "Speed over the crypto limit's, on the memory disk",
+    targets.DISK: "Speed over the disk limit's, with O_DIRECT",
+    targets.MLSDISK: "Speed over that in MlsDisk's own benchmark, with O_DIRECT",
+    targets.INTEL: "Speed over intel-pfs's, both in sgx-sim: not SGX times",
+    targets.ENCLAVE: "Speed in sgx-sim over native speed: not SGX times",
+    targets.HARNESS: "Nanoseconds for a request to the null device",
+    targets.SCALING: "Growth of time over the crypto limit's, at ten times the data and memory",
+}
+
+
+@dataclass(frozen=True)
+class Ratio:
+    work: str
+    design: str
+    figure: Estimate
+    mb_s: float
+    other_mb_s: float
+    latency_p999_us: float
+    target: Target | None
+
+    @property
+    def met(self) -> bool | None:
+        if self.target is None or not self.figure.repetitions:
+            return None
+        return self.target.is_met_by(self.figure.value)
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    ratios: list[Ratio]
+    note: str = ""
+
+
+def speed_groups(run: Run) -> list[Group]:
+    """Empty for a run with no timed part of that suite."""
+    if not {"experiment", _SPEED} <= set(run.results.columns):
+        return []
+    rows = run.results[run.results[_SPEED].notna()]
+    groups = []
+    for key, title in _TITLES.items():
+        part = rows[rows["experiment"] == (targets.DISK if key == targets.MLSDISK else key)]
+        if part.empty:
+            continue
+        if key == targets.MLSDISK:
+            groups.append(_mlsdisk_group(title, part, run.manifest.get("mlsdisk")))
+        elif ratios := list(_FINDERS.get(key, _over_yardstick)(key, part)):
+            groups.append(Group(title, ratios))
+    return groups
+
+
+def _by(rows: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
+    return {str(value): part for value, part in rows.groupby(column, sort=False)}
+
+
+def _median(rows: pd.DataFrame, column: str) -> float:
+    return median(rows.get(column, [])).value
+
+
+def _ratio(key: str, rows: pd.DataFrame, figure: Estimate, other_mb_s: float) -> Ratio:
+    first = rows.iloc[0]
+    work, target = first["workload"], None
+    if key == targets.ENCLAVE:
+        work += f", {first['requests_per_ecall']:.0f} per ECALL"
+        is_targeted = first["requests_per_ecall"] == targets.TARGET_REQUESTS_PER_ECALL
+    else:
+        is_targeted = key != targets.INTEL or first.get("sweep_crypto") != "sgx-sdk"
+        work += "" if is_targeted else ", the SDK's crypto"
+    if is_targeted and first["scale"] == 1:
+        target = targets.TARGETS.get((key, first["workload"], first["design"].partition(":")[0]))
+    latency = _median(rows, "measured_latency_p999_us")
+    return Ratio(work, first["design"], figure, _median(rows, _SPEED), other_mb_s, latency, target)
+
+
+def _paired(key: str, rows: pd.DataFrame, other: pd.DataFrame) -> Ratio:
+    figure = median_ratio(paired_ratios(rows, other, _SPEED))
+    return _ratio(key, rows, figure, _median(other, _SPEED))
+
+
+def _yardstick(comparison: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The limit or the real system, and the rest."""
+    chosen = comparison["design"].str.match("(crypto-limit|disk-limit|intel-pfs)(:|$)")
+    return comparison[chosen], comparison[~chosen]
+
+
+def _over_yardstick(key: str, rows: pd.DataFrame) -> Iterator[Ratio]:
+    for comparison in _by(rows, "comparison").values():
+        yardstick, rest = _yardstick(comparison)
+        for runtime, on_runtime in _by(rest, "runtime").items():
+            for design in _by(on_runtime, "design").values():
+                yield _paired(key, design, yardstick[yardstick["runtime"] == runtime])
+
+
+def _over_native(key: str, rows: pd.DataFrame) -> Iterator[Ratio]:
+    for comparison in _by(rows, "comparison").values():
+        for design in _by(comparison, "design").values():
+            if {"sgx-sim", "native"} <= (runtimes := _by(design, "runtime")).keys():
+                yield _paired(key, runtimes["sgx-sim"], runtimes["native"])
+
+
+def _request_cost(key: str, rows: pd.DataFrame) -> Iterator[Ratio]:
+    for comparison in _by(rows[rows["design"] == "null-device"], "comparison").values():
+        for one in _by(comparison, "runtime").values():
+            yield _ratio(key, one, median(1e9 / one["measured_iops"]), float("nan"))
+
+
+def _growth(key: str, rows: pd.DataFrame) -> Iterator[Ratio]:
+    comparisons = _by(rows[rows["runtime"] == "native"], "comparison")
+    for name, large in comparisons.items():
+        small = comparisons.get(name.replace(targets.TENFOLD, ""))
+        if targets.TENFOLD not in name or small is None:
+            continue
+        limit, rest = _yardstick(large)
+        for design, of_design in _by(rest, "design").items():
+            growth = (_share(small, design) / _share(large, design)).dropna()
+            yield _ratio(key, of_design, median_ratio(growth), _median(limit, _SPEED))
+
+
+def _share(comparison: pd.DataFrame, design: str) -> "pd.Series[float]":
+    """Of the limit's speed, by repetition."""
+    speeds = comparison.set_index("repetition")
+    limit, rest = _yardstick(speeds)
+    return rest[rest["design"] == design][_SPEED] / limit[_SPEED]
+
+
+def _mlsdisk_group(title: str, rows: pd.DataFrame, found: dict[str, Any] | None) -> Group:
+    if not found:
+        return Group(title, [], f"Not run: set {mlsdisk.VARIABLE} to its benchmark program.")
+    if "reason" in found:
+        return Group(title, [], f"Not measured: {found['reason']}")
+    ratios = []
+    for ours in _by(rows[rows["design"] == "log-structured"], "comparison").values():
+        if theirs := found[_SPEED].get(ours["workload"].iloc[0].removesuffix(", aged")):
+            # Its runs are not paired with ours, so the ratio of the medians has no interval.
+            other = median(theirs).value
+            figure = Estimate(_median(ours, _SPEED) / other, min(len(ours), len(theirs)))
+            ratios.append(_ratio(targets.MLSDISK, ours, figure, other))
+    return Group(title, ratios, "It makes its own requests, and its device is always fresh.")
+
+
+_FINDERS = {targets.ENCLAVE: _over_native, targets.HARNESS: _request_cost, targets.SCALING: _growth}
