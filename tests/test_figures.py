@@ -95,7 +95,7 @@ def test_bars_show_medians_and_intervals_and_leave_a_gap_for_a_failure(paper, tm
 def test_each_kind_and_each_profile_has_its_own_axis(paper, tmp_path):
     y = ["modelled_mb_s", "write_amplification"]
     figure = drawn(paper.lines, "f", paper.rows(profiles="all"), y, "sweep_memory")
-    assert [axes.get_title() for axes in figure.axes] == ["(a) hdd", "(b) nvme", "(c)"]
+    assert [axes.get_title() for axes in figure.axes] == ["(a) hdd", "(b) nvme", "(c) writes"]
     assert "modelled" in figure.axes[0].get_ylabel()
     assert "counted" in figure.axes[2].get_ylabel()
     assert not any(axes.containers for axes in figure.axes)  # No error bars.
@@ -168,6 +168,17 @@ def test_comparisons_runs_and_machines_are_never_pooled(run, tmp_path):
     assert "from different machines" in (tmp_path / "t.tex").read_text()
 
 
+def test_two_swept_workloads_do_not_join_up(paper, tmp_path):
+    rows = paper.rows()
+    other = rows.assign(
+        workload="other",
+        comparison=rows["comparison"] + "'",
+        sweep_memory=rows["sweep_memory"] * 64,
+    )
+    paper.table("t", pd.concat([rows, other]), "modelled_mb_s", "sweep_memory")
+    assert set(points(tmp_path, "t")["panel"]) == {"writes", "other"}
+
+
 def test_a_swept_option_is_one_line_and_another_design_is_level(paper):
     rows = roomy(paper).query("design != 'plain'")
     ours = rows.query("design == 'log-structured'")
@@ -214,7 +225,7 @@ def test_what_has_no_data_is_named_and_not_drawn(paper, tmp_path, capsys):
     paper.bars("g", paper.rows(), "measured_mbs")
     said = capsys.readouterr().err
     assert "No data for aging" in said
-    assert "no column measured_mbs; did you mean measured_mb_s?" in said
+    assert "no row has measured_mbs (there is measured_mb_s)" in said
     assert not list(tmp_path.iterdir())
 
 

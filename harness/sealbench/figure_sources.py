@@ -23,8 +23,8 @@ from sealbench.results import (
 from sealbench.specs import closest, split_spec
 from sealbench.suite import builtin_suites
 
-# The type of the outputs in which a notebook's `Paper` says what it has done.
-EVENT_TYPE = "application/vnd.sealbench.event+json"
+# The key in an output's metadata under which a notebook's `Paper` says what it has done.
+EVENT_KEY = "sealbench"
 _PRICE_LABELS = ("modelled_profile", "modelled_reason")
 
 

@@ -18,10 +18,11 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat.v4 import new_code_cell, new_notebook
 
 from sealbench.errors import Error, UsageError, describe
-from sealbench.figure_sources import EVENT_TYPE
+from sealbench.figure_sources import EVENT_KEY
 
 _PARAMETERS_TAG = "parameters"  # As in papermill.
 _START_SECONDS = 180
+_SOCKET_FOLDER_BYTES = 70  # A socket's whole path may have 107.
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,10 @@ class Kernel:
 @contextmanager
 def _started() -> Iterator[NotebookClient]:
     """It talks over socket files and opens no port. The user's own kernels and profile stay out."""
-    with tempfile.TemporaryDirectory(prefix="sealbench-") as private:
+    is_short = len(os.fsencode(tempfile.gettempdir())) <= _SOCKET_FOLDER_BYTES
+    with tempfile.TemporaryDirectory(
+        prefix="sealbench-", dir=None if is_short else "/tmp"
+    ) as private:
         manager = AsyncKernelManager(
             kernel_spec_manager=KernelSpecManager(kernel_dirs=[]),
             transport="ipc",
@@ -130,7 +134,7 @@ def _holds_parameters(cell: Any) -> bool:
 
 def _collect(outputs: list[Mapping[str, Any]], done: Execution) -> None:
     for output in outputs:
-        if event := output.get("data", {}).get(EVENT_TYPE):
+        if event := output.get("metadata", {}).get(EVENT_KEY):
             done.events.append(event)
         elif output["output_type"] == "stream":
             done.printed += output["text"]

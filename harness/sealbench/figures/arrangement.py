@@ -111,6 +111,11 @@ def _panel_columns(points: pd.DataFrame, x: str, panels: Sequence[str]) -> list[
     if x != PROFILE and PROFILE not in chosen and points[PROFILE].nunique() > 1:
         chosen.append(PROFILE)
 
+    # Two workloads that are each swept must not join up, even if they share no value of x.
+    is_setting = x not in ("experiment", "comparison", "workload", "run")
+    if is_setting and "workload" not in chosen and points["workload"].nunique() > 1:
+        chosen += ["workload"] * int(points.groupby("workload")[x].nunique().max() > 1)
+
     def clashes(columns: list[str]) -> int:
         place = dict.fromkeys([x, "entrant", "runtime", "run", *columns])
         return int(points.duplicated(list(place)).sum())

@@ -37,7 +37,7 @@ class _Panel:
 
 def chart(arranged: Arranged, as_bars: bool, columns: int | None, notes: Sequence[str]) -> Figure:
     panels = [
-        _Panel(folded, str(title), points)
+        _Panel(folded, str(title) or _workload(points, arranged), points)
         for folded in arranged.quantities
         for title, points in folded.points.groupby("panel", sort=False)
         if points["value"].notna().any()  # The notes tell of one that is wholly missing.
@@ -81,6 +81,13 @@ def chart(arranged: Arranged, as_bars: bool, columns: int | None, notes: Sequenc
         letter = f"({ascii_lowercase[index]}) " * (len(panels) > 1)
         axes.set_title(wrapped(letter + panel.title, width))
     return figure
+
+
+def _workload(points: pd.DataFrame, arranged: Arranged) -> str:
+    """Its name, if there is only one and the axis does not show it."""
+    workloads = points["workload"].unique()
+    is_unsaid = len(workloads) == 1 and arranged.x not in ("comparison", "workload")
+    return arranged.names.text(workloads[0]) if is_unsaid else ""
 
 
 def _across(panels: list[_Panel], quantities: int, columns: int, bars: int) -> int:

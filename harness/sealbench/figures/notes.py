@@ -67,6 +67,8 @@ def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
         facts.append(f"{names.value('memory', budgets.iloc[0])} of trusted memory")
     if (policies := points["flush_policy"]).nunique() == 1:
         facts.append(f"flushed {policies.iloc[0]}")
+    if "pace" in points and len(paces := points.loc[points["pace"] > 0, "pace"]):
+        facts.append(f"paced at {_listed(map('{:g}'.format, paces))} times the recorded rate")
     notes = ["; ".join(facts) + "."]
     if len(anchored := points.loc[points["anchored"].astype(bool), "series"]):
         every = len(anchored) == len(points)

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sealbench.errors import UsageError, describe
-from sealbench.figure_sources import EVENT_TYPE
+from sealbench.figure_sources import EVENT_KEY
 from sealbench.figures.canvas import lay_out
 from sealbench.figures.latex import booktabs
 from sealbench.figures.tables import Table, as_html
@@ -73,7 +73,7 @@ def announce(
     ipython = sys.modules.get("IPython")
     if not ipython or not hasattr(ipython.get_ipython(), "kernel"):
         return False
-    ipython.display.publish_display_data({EVENT_TYPE: event, **shown}, metadata)
+    ipython.display.publish_display_data(shown, {EVENT_KEY: event, **(metadata or {})})
     return True
 
 

@@ -22,7 +22,7 @@ from sealbench.figures.frontier import checks_of, frontier_figure, frontier_note
 from sealbench.figures.naming import Names
 from sealbench.figures.notes import notes_of
 from sealbench.figures.parts import parts_of, swept_axis
-from sealbench.figures.points import PERCENTILE, by_percentile, fold
+from sealbench.figures.points import PERCENTILE, UNOBSERVED, by_percentile, fold
 from sealbench.figures.quantities import (
     Quantities,
     Quantity,
@@ -83,8 +83,8 @@ class Paper:
         if rows.empty:
             rows = pd.DataFrame(columns=_NAMING, dtype=str)
         for name in experiments:
-            if (rows["experiment"] == name).any():
-                output.announce({"experiment": name}, {})
+            if count := (rows["experiment"] == name).sum():
+                output.announce({"experiment": name}, {"text/plain": f"{name}: {count:,} rows"})
             else:
                 output.no_data(name, how_to_make(name))
         rows = rows[rows["experiment"].isin(experiments)] if experiments else rows
@@ -272,7 +272,10 @@ class Paper:
             for one, kind in zip(quantities, kinds, strict=True)
         ]
         if not (shown := [one for one in folded if not one.is_empty]):
-            output.no_data(name, absent(quantities[0].column, rows.columns))
+            causes = [cause for cause in folded[0].points["problem"] if cause != UNOBSERVED]
+            output.no_data(
+                name, causes[0] if causes else absent(quantities[0].column, rows.columns)
+            )
             return None
         return arrange(shown, x, panels, self._names, self._styles)
 

@@ -1,12 +1,12 @@
 """What an axis or a table's column shows: its name, its unit and its kind."""
 
+import difflib
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sealbench.columns import kind_of
 from sealbench.errors import UsageError
-from sealbench.suite_errors import suggestion
 
 KINDS = ("measured", "counted", "modelled")
 PERCENTILES = {"p50": "p50", "p99": "p99", "p999": "p99.9", "max": "max"}
@@ -84,9 +84,8 @@ def kind_of_quantity(column: str, stored: Collection[str], present: Collection[s
 
 def absent(column: str, present: Collection[str]) -> str:
     """Why there is nothing to show."""
-    if column in present or column.startswith("measured_latency"):
-        return f"no row has {column}"
-    return f"the run has no column {column}{suggestion(column, present)}"
+    close = [] if column in present else difflib.get_close_matches(column, list(present), 1, 0.9)
+    return f"no row has {column}" + "".join(f" (there is {name})" for name in close)
 
 
 def divisor(quantity: Quantity) -> int:
