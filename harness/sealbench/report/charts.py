@@ -13,6 +13,7 @@ import pandas as pd
 from sealbench.report.contestants import Contestant
 from sealbench.report.formats import MISSING, format_number
 from sealbench.report.summary import WorkloadSummary
+from sealbench.styles import own_style
 from sealbench.units import format_size
 
 CAUSES = ("data", "index", "journal", "compaction", "cleaning", "checkpoint")
@@ -24,6 +25,7 @@ class Mark:
     style: str  # A class in style.css.
     start: float
     width: float = 0  # A point has none.
+    colour: str = ""  # The design's, as in the figures. It replaces the class's.
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def speed_panel(workload: WorkloadSummary) -> Panel:
     scale = _scale([value for one in estimates for value in (one.value, one.high)])
     rows = []
     for contestant, estimate in zip(workload.contestants, estimates, strict=True):
-        marks = _bar(estimate.value, scale)
+        marks = _bar(contestant, estimate.value, scale)
         if estimate.has_interval:
             marks.append(
                 Mark("interval", estimate.low * scale, (estimate.high - estimate.low) * scale)
@@ -103,7 +105,9 @@ def _amplification(contestants: list[Contestant], direction: str) -> Panel:
             if (part := one.median(f"host_{direction}_{cause}_bytes")) > 0:
                 marks.append(Mark(cause, sum(mark.width for mark in marks), part * scale))
         text = f"{total / asked:.2f}" if asked > 0 else format_size(total) if total >= 0 else ""
-        rows.append((one.label, marks or _bar(total, scale), text if total >= 0 else MISSING))
+        if total > 0 and not marks:  # In grey, since colours are causes here.
+            marks = [Mark("bar", 0, total * scale)]
+        rows.append((one.label, marks, text if total >= 0 else MISSING))
     used = {mark.style for _, marks, _ in rows for mark in marks}
     legend = {cause: cause for cause in CAUSES if cause in used}
     if asked > 0:
@@ -117,7 +121,7 @@ def _space(contestants: list[Contestant]) -> Panel:
     ratios = [one.median("space_amplification") for one in contestants]
     scale = _scale(ratios)
     rows = [
-        (one.label, _bar(ratio, scale), f"{ratio:.2f}" if ratio >= 0 else MISSING)
+        (one.label, _bar(one, ratio, scale), f"{ratio:.2f}" if ratio >= 0 else MISSING)
         for one, ratio in zip(contestants, ratios, strict=True)
     ]
     return Panel("Space amplification", "counted", "host bytes stored per live byte", rows)
@@ -128,7 +132,7 @@ def _memory(contestants: list[Contestant]) -> Panel:
     used = [one.median("trusted_memory_bytes") for one in contestants]
     scale = _scale([budget, *used])
     rows = [
-        (one.label, _bar(peak, scale), format_size(peak) if peak >= 0 else MISSING)
+        (one.label, _bar(one, peak, scale), format_size(peak) if peak >= 0 else MISSING)
         for one, peak in zip(contestants, used, strict=True)
     ]
     return Panel("Peak trusted memory", "measured", f"of a budget of {format_size(budget)}", rows)
@@ -138,8 +142,8 @@ def _scale(values: list[float]) -> float:
     return 100 / max((value for value in values if value > 0), default=1)
 
 
-def _bar(value: float, scale: float) -> list[Mark]:
-    return [Mark("bar", 0, value * scale)] if value > 0 else []
+def _bar(of: Contestant, value: float, scale: float) -> list[Mark]:
+    return [Mark("bar", 0, value * scale, own_style(of.design).colour)] if value > 0 else []
 
 
 def _figure(value: float) -> str:
