@@ -69,6 +69,18 @@ def test_experiments_run_one_by_one_into_one_folder_with_their_checks(call, tmp_
     assert "are identical" in call("run", "out", "-o", "again").out
 
 
+def test_a_design_meets_only_the_attacks_of_its_own_workloads(call, tmp_path):
+    other = 'experiment = "c"\ndesigns = ["aead"]\nattacks = ["rollback"]\n'
+    (tmp_path / "s.toml").write_text(TWO + WRITES + other)
+    printed = call("run", "s.toml", "-o", "out").out
+    cells = json.loads((tmp_path / "out/attacks.json").read_text())["cells"]
+    assert [(c["design"], c["attack"]) for c in cells] == [("crypt", "snoop"), ("aead", "rollback")]
+    heading, row = (
+        re.search(rf"^{start} .*", printed, re.MULTILINE)[0] for start in ("design", "aead")
+    )
+    assert row.index("succeeded") == heading.index("rollback")
+
+
 def test_a_missing_runtime_skips_a_workloads_rows_but_refuses_a_suite(call, tmp_path, monkeypatch):
     monkeypatch.setattr(RUNTIMES["sgx-hw"], "obstacle", lambda: "no SGX")
     own = 'runtimes = ["native", "sgx-hw"]\ndesigns = ["plain", "intel-pfs"]\n'

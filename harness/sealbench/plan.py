@@ -265,7 +265,7 @@ def _resolved(typed: str, runtime: str, settings: Suite, obstacle: str) -> tuple
 def _check_contestants(
     every_point: list[Point], contestants: list[list[_Contestant]], obstacles: dict[str, str]
 ) -> None:
-    """A design that could run nowhere, on any machine, is a mistake."""
+    """A design of the whole suite that could run nowhere, on any machine, is a mistake."""
     if not all(contestants):
         raise UsageError("all_except leaves no design to measure")
     paired = list(zip(every_point, contestants, strict=True))
@@ -273,7 +273,7 @@ def _check_contestants(
         raise UsageError(f"the suite has over {_MAX_MEASUREMENTS:,} measurements")
     reasons = defaultdict(list)
     for point, entrants in paired:
-        for one in entrants:
+        for one in () if point.workload.designs else entrants:
             if one.entered_as in point.settings.designs:
                 is_only_missing = one.skip_reason == obstacles[one.runtime]
                 reasons[one.entered_as].append("" if is_only_missing else one.skip_reason)

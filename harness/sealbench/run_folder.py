@@ -19,6 +19,11 @@ from sealbench.running.record import Record, Row
 MANIFEST = "manifest.json"
 _RESULTS, _REPORT, _ATTACKS = "results.csv", "report.html", "attacks.json"
 _CRASHES, _CHECKS, _RECORDS, _LOCK = "crashes.json", "checks.json", ".records", ".lock"
+_SCORECARD = "scorecard"
+_SCORECARD_ENDINGS = (
+    *(".json", ".csv", ".md", "-costs.md"),
+    *("-sworndisk.tex", "-securefs.tex", "-bfs.tex"),
+)
 # Present in every file of that name, whichever of them its rows have.
 _TABLE_COLUMNS = {
     "timeline": (
@@ -92,6 +97,7 @@ class RunFolder:
         }
         names = [MANIFEST, _RESULTS, *(f"{name}.csv" for name in tables)]
         names += _ATTACKS, _CRASHES, _CHECKS, _REPORT, _RECORDS
+        names += (file.name for file in self._scorecard())
         return [self.path / name for name in names if (self.path / name).exists()]
 
     def _new_aside(self) -> Path:
@@ -143,8 +149,17 @@ class RunFolder:
     def save_report(self, html: str) -> None:
         self._replace(_REPORT, html)
 
+    def save_scorecard(self, by_ending: Mapping[str, str]) -> None:
+        for ending, text in by_ending.items():
+            self._replace(_SCORECARD + ending, text)
+
+    def _scorecard(self) -> list[Path]:
+        return [self.path / (_SCORECARD + ending) for ending in _SCORECARD_ENDINGS]
+
     def drop_report(self) -> None:
-        self.report.unlink(missing_ok=True)
+        """And the scorecard. Both sum up rows that are about to change."""
+        for file in (self.report, *self._scorecard()):
+            file.unlink(missing_ok=True)
 
     def save_results(self, rows: list[Row]) -> None:
         self._replace(_RESULTS, _as_csv(column_names(rows), rows))

@@ -47,10 +47,12 @@ class Point:
     def variants(self, spec: str) -> Iterator[tuple[str, dict[str, Any]]]:
         """The spec with each combination of its design's swept options, and the row's columns."""
         design, _, given = spec.partition(":")
+        has_joined = self.workload.designs and spec not in self.workload.designs
+        has_joined = has_joined and spec in self.settings.added_designs
         axes = {
             key.partition(".")[2]: values
             for key, values in self.options.items()
-            if key.partition(".")[0] == design
+            if key.partition(".")[0] == design and not has_joined
         }
         if both := [pair for pair in given.split(",") if pair.partition("=")[0] in axes]:
             raise UsageError(f"{spec} sets {both[0]}, and the sweep sets that option too")

@@ -17,6 +17,7 @@ from sealbench.cli import (
     model,
     recording,
     reporting,
+    reproducing,
     serving,
     trace,
 )
@@ -39,6 +40,7 @@ app = group(
     reporting.report,
     reporting.compare,
     figures.figures,
+    reproducing.reproduce,
     model.calibrate,
     recording.filebench,
     serving.serve,

@@ -82,10 +82,12 @@ def execute(
     *,
     design_is_part: bool = False,
     original: Original | None = None,
+    quiet: bool = False,
 ) -> None:
     """`findings`, which the command made beforehand, join the manifest.
 
-    With `design_is_part`, --design may choose among the designs of the run in the folder.
+    With `design_is_part`, --design may choose among the designs of the run in the folder. With
+    `quiet`, the results are stored and not printed.
     """
     suite = flagged_suite(fields, flags)
     if flags.require:
@@ -95,7 +97,7 @@ def execute(
     folder = RunFolder(flags.output or Path("results", _folder_name(name)))
     if original and original.folder.resolve() == folder.path.resolve():
         raise UsageError(f"a repeat of {original.folder} needs a folder of its own; -o names one")
-    execution = _Execution(flags, folder, original)
+    execution = _Execution(flags, folder, original, quiet)
     with execution.messages.status("Preparing the workloads"):
         work = execution.prepare(suite, design_is_part)
     work.manifest.update(findings or {})
@@ -121,7 +123,10 @@ class _Work:
 
 
 class _Execution:
-    def __init__(self, flags: RunFlags, folder: RunFolder, original: Original | None) -> None:
+    def __init__(
+        self, flags: RunFlags, folder: RunFolder, original: Original | None, quiet: bool
+    ) -> None:
+        self._quiet = quiet
         self.messages = Console(stderr=True)
         self._flags, self._folder, self._original = flags, folder, original
         self._cpus = None if flags.cpus is None else parse_cpus(flags.cpus)
@@ -273,12 +278,12 @@ class _Execution:
         folder.save_manifest(manifest | {"under_way": None, "finished": now()})
 
         output = self.messages if as_json else Console()
-        if as_json:
+        if as_json and not self._quiet:
             blank = dict.fromkeys(column_names(rows)) if rows else {}
             print(json.dumps([blank | row for row in rows], indent=2))
-        elif rows:
+        elif rows and not self._quiet:
             print_results(output, report, {row["comparison"] for row in rows})
-        if cells:
+        if cells and not self._quiet:
             _print_attacks(output, cells)
         output.print(Text(f"Report: {folder.report.absolute()}", "bold"), soft_wrap=True)
 

@@ -30,7 +30,7 @@ def print_matrix(console: Console, results: list[AttackResult]) -> None:
         for name in matrix.attacks:
             table.add_column(Text(name), no_wrap=True)
         for design, row in matrix.rows.items():
-            table.add_row(Text(design), *(_cell(row[name], False) for name in matrix.attacks))
+            table.add_row(Text(design), *(_cell(row.get(name), False) for name in matrix.attacks))
         console.print(table)
     for line in [*matrix.lesser_leaks(), matrix.legend]:
         console.print(Text(line, "dim"))
@@ -60,7 +60,9 @@ def print_story(console: Console, result: AttackResult, summary: str, pausing: b
         console.print(Text(f"The trials show a lack of {subject}, which the design {standing}."))
 
 
-def _cell(cell: Cell, short: bool) -> Text:
+def _cell(cell: Cell | None, short: bool) -> Text:
+    if cell is None:  # The suite did not ask for it.
+        return Text()
     text = Matrix.label(cell)
     word = text.rstrip("*!")
     return Text(text.replace(word, _SHORT[word]) if short else text, _STYLES.get(word, ""))
@@ -75,7 +77,7 @@ def _print_narrow(console: Console, matrix: Matrix) -> None:
     for design, row in matrix.rows.items():
         line = Text(design.ljust(margin))
         for name in matrix.attacks:
-            line += _cell(row[name], True)
+            line += _cell(row.get(name), True)
             line.pad_right(margin + 3 * (matrix.attacks.index(name) + 1) - len(line))
         console.print(line, soft_wrap=True)
     console.print(Text("S succeeded, D detected, - no-effect, E error, n not applicable.", "dim"))

@@ -1,15 +1,17 @@
 """A suite's attacks. Each cell of the matrix is saved and resumed as a measurement is."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from sealbench.catalog import resolve
 from sealbench.errors import Error, UsageError
 from sealbench.plan import Plan
 from sealbench.run_folder import RunFolder
-from sealbench.running.record import Record, Row
+from sealbench.running.record import Record, Row, clocked
 from sealbench.suite import ALL_ATTACKS
 
 
@@ -18,7 +20,7 @@ class PlannedAttack:
     attack: str
     design: str
     entered_as: str
-    experiments: frozenset[str]  # That asked for its design to be attacked.
+    experiments: frozenset[str]  # That asked for it.
     runtime: str
     seed: int
 
@@ -33,28 +35,29 @@ class PlannedAttack:
 
 
 def plan_attacks(plan: Plan) -> list[PlannedAttack]:
-    """A design that is attacked meets every attack, on the first of its runtimes that has it."""
-    if not (designs := plan.by_design(lambda settings: bool(settings.attacks))):
-        return []
+    """A design meets each attack once, on the first of its runtimes that has it."""
+    planned = []
+    for design, asking in plan.by_design(lambda settings: bool(settings.attacks)).items():
+        experiments = defaultdict(set)
+        for one in asking:
+            for name in _named(tuple(one.settings.attacks)):
+                experiments[name].add(one.settings.experiment)
+        first, seed = asking[0], plan.suite.seed
+        planned += [
+            PlannedAttack(name, design, first.entered_as, frozenset(of), first.runtime, seed)
+            for name, of in experiments.items()
+        ]
+    if len({one.name for one in planned}) < len({one.attack for one in planned}):
+        raise UsageError("two attack scripts have the same name; rename one")
+    return planned
+
+
+@cache
+def _named(attacks: tuple[str, ...]) -> list[str]:
     from sealbench.attack.scripts import builtin_scripts
 
-    named = (name for asking in designs.values() for one in asking for name in one.settings.attacks)
-    groups = (builtin_scripts() if one == ALL_ATTACKS else [one] for one in dict.fromkeys(named))
-    names = dict.fromkeys(name for group in groups for name in group)
-    if len({Path(name).name for name in names}) < len(names):
-        raise UsageError("two attack scripts have the same name; rename one")
-    return [
-        PlannedAttack(
-            name,
-            design,
-            asking[0].entered_as,
-            frozenset(one.settings.experiment for one in asking),
-            asking[0].runtime,
-            plan.suite.seed,
-        )
-        for design, asking in designs.items()
-        for name in names
-    ]
+    groups = (builtin_scripts() if one == ALL_ATTACKS else [one] for one in attacks)
+    return [name for group in groups for name in group]
 
 
 def run_attacks(
@@ -63,22 +66,16 @@ def run_attacks(
     wanted: set[str],
     on_progress: Callable[[str], object],
 ) -> list[Row]:
-    """The matrix so far, of the attacks and the designs that have a verdict."""
+    """The matrix so far. An attack that has not been run is left out."""
     if not attacks:
         return []
     records = folder.records()
     for number, planned in enumerate(attacks, 1):
         if planned.id in wanted and planned.id not in records:
             on_progress(f"Attacking: {number} of {len(attacks)}")
-            records[planned.id] = _run(planned)
+            records[planned.id] = clocked(partial(_run, planned))
             folder.save_record(planned.id, records[planned.id])
-    made = {name for one in attacks if one.id in records for name in (one.attack, one.design)}
-    cells = [
-        records[one.id].columns if one.id in records else _without_verdict(one, "Not run yet.")
-        for one in attacks
-        if {one.attack, one.design} <= made
-    ]
-    if cells:
+    if cells := [records[one.id].columns for one in attacks if one.id in records]:
         folder.save_attacks(cells)
     return cells
 

@@ -3,11 +3,12 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sealbench.crash import explore
 from sealbench.plan import Plan
 from sealbench.run_folder import RunFolder
-from sealbench.running.record import Record, Row
+from sealbench.running.record import Record, Row, clocked
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,12 @@ def run_crashes(
     for number, planned in enumerate(crashes, 1):
         if planned.id in wanted and planned.id not in records:
             on_progress(f"Cutting the power: design {number} of {len(crashes)}")
-            found = explore(planned.design, planned.states, planned.seed)
-            records[planned.id] = Record(found.as_json())
+            records[planned.id] = clocked(partial(_run, planned))
             folder.save_record(planned.id, records[planned.id])
     if explorations := [records[one.id].columns for one in crashes if one.id in records]:
         folder.save_crashes(explorations)
     return explorations
+
+
+def _run(planned: PlannedCrashes) -> Record:
+    return Record(explore(planned.design, planned.states, planned.seed).as_json())

@@ -12,7 +12,7 @@ from sealbench.machine import describe_machine, physical_memory_bytes
 from sealbench.measurement import Measurement, OnProgress, Outcome, PreparedImage, scratch_setup
 from sealbench.plan import Planned
 from sealbench.provenance import machine_name
-from sealbench.running.record import Record, Row
+from sealbench.running.record import Record, Row, clocked
 from sealbench.running.room import memory_disk_limit, spare_memory_bytes
 from sealbench.running.scratch import images_folder
 from sealbench.runtimes import WorkerSetup
@@ -38,6 +38,11 @@ class Station:
 
     def measure(
         self, planned: Planned, on_progress: OnProgress, held_fds: tuple[int, ...] = ()
+    ) -> Record:
+        return clocked(lambda: self._measure(planned, on_progress, held_fds))
+
+    def _measure(
+        self, planned: Planned, on_progress: OnProgress, held_fds: tuple[int, ...]
     ) -> Record:
         try:
             prepared = self._image(planned, on_progress, held_fds) if planned.from_copy else None

@@ -1,0 +1,86 @@
+"""The scorecard on the terminal, and as files."""
+
+import csv
+import io
+import itertools
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from sealbench.figures.latex import booktabs
+from sealbench.results import SCHEMA_VERSION
+from sealbench.run_folder import as_cell
+from sealbench.scorecard.scoring import Score, Scorecard
+
+_STYLES = {"reproduced": "green", "same direction": "yellow", "not reproduced": "red"}
+_HEADINGS = ("section", "claim", "published", "ours", "kind", "verdict")
+
+
+def print_scorecard(console: Console, card: Scorecard) -> None:
+    for paper, scores in _by_paper(card).items():
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for heading in ("claim", "published", "ours", "verdict"):
+            table.add_column(heading, no_wrap=heading != "claim")
+        for earlier, score in zip([None, *scores], scores, strict=False):
+            why = "As above." if earlier and earlier.why == score.why != "" else score.why
+            claim = Text.assemble((score.claim, "bold"), f" ({score.section})")
+            claim.append(f"\n{score.setting}" * bool(score.setting), "dim")
+            claim.append(f"\n{why}" * bool(why))
+            ours = Text.assemble(score.ours, (f"\n{score.kind}" * bool(score.kind), "dim"))
+            verdict = Text(score.verdict.replace(" here", "\nhere"), _STYLES.get(score.verdict, ""))
+            table.add_row(claim, score.published, ours, verdict)
+        console.print(Text(f"\n{paper}", "bold"), table)
+    for note in card.notes:
+        console.print(Text(f"\n{note}", "yellow"))
+    console.print(Text(f"\n{card.tally}", "bold"))
+
+
+def as_json(card: Scorecard) -> str:
+    claims = [asdict(score) for score in card.scores]
+    stored = {"schema_version": SCHEMA_VERSION, "notes": card.notes, "claims": claims}
+    return json.dumps(stored, indent=2) + "\n"
+
+
+def as_csv(card: Scorecard) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["schema_version", *(field.name for field in fields(Score))])
+    writer.writerows([SCHEMA_VERSION, *map(as_cell, vars(one).values())] for one in card.scores)
+    return text.getvalue()
+
+
+def as_latex(card: Scorecard, paper: str) -> str:
+    """A paper at a time, since all of them would not fit a page."""
+    head = [heading.capitalize() for heading in _HEADINGS]
+    return booktabs([head], [list(map(_cells, _by_paper(card)[paper]))], len(head), card.notes)
+
+
+def as_markdown(card: Scorecard) -> str:
+    parts = [card.tally, *card.notes]
+    for paper, scores in _by_paper(card).items():
+        rows = [[f"`{score.id}`", *_cells(score), score.accepted] for score in scores]
+        parts += [f"### {paper}", markdown_table(["id", *_HEADINGS, "accepted"], rows)]
+        ids: dict[str, list[str]] = {}
+        for score in filter(lambda score: score.why, scores):
+            ids.setdefault(score.why, []).append(f"`{score.id}`")
+        parts.append("\n".join(f"- {', '.join(named)}: {why}" for why, named in ids.items()))
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    escaped = ([cell.replace("|", r"\|") for cell in row] for row in (headings, *rows))
+    lines = [f"| {' | '.join(row)} |" for row in escaped]
+    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+
+
+def _cells(score: Score) -> list[str]:
+    return [getattr(score, heading) for heading in _HEADINGS]
+
+
+def _by_paper(card: Scorecard) -> dict[str, list[Score]]:
+    return {paper: list(of) for paper, of in itertools.groupby(card.scores, lambda s: s.paper)}

@@ -1,0 +1,129 @@
+"""Every claim's verdict on one run folder."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+from sealbench.guarantees import Guarantees
+from sealbench.results import load_run
+from sealbench.scorecard.claims import Departure, Figure, Guarantee, Paper, Stated, load_papers
+from sealbench.scorecard.evidence import Evidence, NoEvidenceError
+from sealbench.scorecard.tolerance import Published, Verdict
+
+_NO_CAUSE = "No cause is on record for this result."
+
+
+@dataclass(frozen=True)
+class Score:
+    paper: str
+    id: str
+    section: str
+    claim: str
+    published: str
+    accepted: str = ""
+    ours: str = ""
+    ours_low: float | None = None
+    ours_high: float | None = None
+    kind: str = ""  # measured, counted, modelled, or attacked.
+    setting: str = ""
+    verdict: Verdict = "not testable here"
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    scores: list[Score]
+    notes: list[str]
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(score.verdict for score in self.scores)
+        parts = ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict))
+        return f"{len(self.scores)} claims: {parts}."
+
+
+def score_run(folder: Path) -> Scorecard:
+    run = load_run(folder)
+    evidence, guarantees = Evidence(folder, run.results), Guarantees.of_folders(folder)
+    scores = []
+    for paper in load_papers():
+        for claim in paper.claims:
+            is_guarantee = isinstance(claim, Guarantee)
+            published = claim.published if is_guarantee else str(Published.parse(claim.published))
+            score = Score(paper.paper, claim.id, claim.section, claim.claim, published)
+            try:
+                if isinstance(claim, Figure):
+                    score = _of_figure(score, claim, paper, evidence)
+                elif isinstance(claim, Guarantee):
+                    score = _of_guarantee(score, claim, paper, guarantees)
+                else:
+                    raise NoEvidenceError(claim.untestable)
+            except NoEvidenceError as missing:
+                score = replace(score, why=str(missing))
+            scores.append(score)
+    notes = []
+    if run.manifest["suite"].get("scale", 1) != 1:
+        notes.append(
+            "This run was shrunk with --scale. Data that fits a cache, or compaction that never "
+            "runs, can change a verdict, and the stored causes are those of the default size."
+        )
+    return Scorecard(scores, notes)
+
+
+def _of_figure(score: Score, claim: Figure, paper: Paper, evidence: Evidence) -> Score:
+    found, tolerance = evidence.figure(claim, paper), claim.tolerance(paper.tolerance)
+    (least, most), low, high = tolerance.accepted, min(found.values), max(found.values)
+    verdict = tolerance.verdict(found.values)
+    sides: dict[Departure, bool] = {"below": low < least, "above": high > most}
+    return replace(
+        score,
+        accepted=_span(least, most, claim.origin),
+        ours=_span(low, high, claim.origin),
+        ours_low=low,
+        ours_high=high,
+        kind=claim.kind,
+        setting=found.setting,
+        verdict=verdict,
+        why=_causes(claim, paper, [side for side, applies in sides.items() if applies]),
+    )
+
+
+def _of_guarantee(score: Score, claim: Guarantee, paper: Paper, checks: Guarantees) -> Score:
+    spec = paper.spec(claim.design)
+    tried = [one for one in (*checks.cells, *checks.explorations) if one["design"] == spec]
+    resolved = tried[0]["design_resolved"] if tried else ""
+    standings = [checks.standing(resolved, name) for name in claim.checks]
+    failed = [one for one in standings if one.outcome == "failed"]
+    if not failed and (unknown := [one for one in standings if one.outcome == "unknown"]):
+        raise NoEvidenceError(f"On {spec}, {unknown[0].reason}.")
+    ours: Departure = "broken" if failed else "holds"
+    agrees = ours == claim.published
+    reasons = (part for one in failed or standings for part in one.reason.split("; "))
+    return replace(
+        score,
+        ours=ours,
+        kind="attacked",
+        setting="; ".join([spec, *dict.fromkeys(reasons)]),
+        verdict="reproduced" if agrees else "not reproduced",
+        why="" if agrees else _causes(claim, paper, [ours]),
+    )
+
+
+def _causes(claim: Stated, paper: Paper, departures: list[Departure]) -> str:
+    """A cause is shown only for the departure that it explains."""
+    causes = (paper.causes.get(claim.cause.get(side, ""), _NO_CAUSE) for side in departures)
+    return " ".join(" ".join(dict.fromkeys(causes)).split())
+
+
+def _span(low: float, high: float, origin: float) -> str:
+    ends = ["" if math.isinf(end) else _number(end, origin) for end in (low, high)]
+    return str(Published(*ends))
+
+
+def _number(value: float, origin: float) -> str:
+    """With three digits of its distance from the origin, and at most three decimals."""
+    distance = abs(value - origin)
+    decimals = 2 - math.floor(math.log10(distance)) if distance else 0
+    return f"{value:.{min(max(decimals, 0), 3)}f}"
