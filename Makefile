@@ -7,7 +7,7 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt \
 	$(shell find attacks claims cmake designs enclave-common notebooks runtimes profiles workloads)
 CXX_FILES := $(shell find designs enclave-common runtimes tests -name '*.cc' -o -name '*.h')
 BUILD_PACKAGES := compiler openssl ipsec-mb gtest clang nbd
-TEST_PACKAGES := fio
+TEST_PACKAGES := fio chromium
 
 .PHONY: demo install test test-cpp test-python test-build build-packages test-packages fuzz
 .PHONY: lint lint-quick tidy format clean

@@ -4,21 +4,8 @@ import json
 
 import pytest
 import sealbench
+from report_support import cell, crashes
 from sealbench.guarantees import Guarantees, parse_checks
-
-
-def cell(attack, verdict, design="d", lacks=(), bugs=()):
-    texts = {"design": design, "design_resolved": design, "evidence": "why", "command": "again"}
-    empty = {name: [] for name in ("promises", "broken_promises", "games")}
-    facts = {"runtime": "native", "memory_bytes": 4096, "lacks": list(lacks), "bugs": list(bugs)}
-    return {"attack": attack, "verdict": verdict} | texts | empty | facts
-
-
-def crashes(design="d", states=9, **faults):
-    none = dict.fromkeys(("unrecoverable", "wrong_data", "lost_flushed", "non_atomic", "broken"), 0)
-    names = {"design": design, "design_resolved": design, "recovery": "atomic"}
-    return names | {"seed": 1, "states": states} | none | faults
-
 
 SAFE = cell("eviction", "no-effect")
 

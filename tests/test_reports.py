@@ -8,13 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import sealbench
+from report_support import STEADY, STORED
 from sealbench import cli as command_line
 from sealbench import statistics
 
-# Written by version 0.1.0, before timelines: plain, mht-inplace and a failed log-structured.
-STORED = Path(__file__).parent / "stored" / "run-v1"
 DRIFT = [1, 2, 0.5, 1.5, 0.8, 1.2]  # Of the machine, from one round of repetitions to the next.
-STEADY = [1, 1.01, 0.99, 1.02, 0.98, 1.005]
 
 
 @pytest.fixture

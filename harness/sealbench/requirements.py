@@ -82,7 +82,9 @@ def with_flush_rates(suite: Suite) -> Suite:
     """A workload keeps its own rate and its name, and a swept copy follows it."""
     present = [workload.model_dump() for workload in suite.workloads]
     workloads = []
-    for workload in suite.workloads:
+    for number, workload in enumerate(suite.workloads):
+        if present[number] in present[:number]:  # An earlier copy, whose sweep a flag replaced.
+            continue
         workloads.append(workload)
         rates: list[Swept] = [*FLUSH_RATES]
         copy = workload.model_copy(update={"sweep": workload.sweep | {"flush_every": rates}})

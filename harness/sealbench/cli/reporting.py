@@ -56,11 +56,6 @@ def report(
         question = Question(baseline, require or [], not no_attacks)
         found = make_report(runs, guarantees, question, lambda text: status.update(Text(text)))
         html = render_report(found, full)
-    console = Console(stderr=as_json)
-    if as_json:
-        print(json.dumps(report_json(found), indent=2))
-    elif runs:
-        print_results(console, found)
     folder = RunFolder(output or (folders[0] if len(folders) == 1 else Path("results", "report")))
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
@@ -69,6 +64,11 @@ def report(
             found.keep_checks(folder)
     except OSError as error:
         raise UsageError(f"cannot write the report ({describe(error)}); -o moves it") from None
+    console = Console(stderr=as_json)
+    if as_json:
+        print(json.dumps(report_json(found), indent=2))
+    elif runs:
+        print_results(console, found)
     console.print(Text(f"Report: {folder.report.absolute()}", "bold"), soft_wrap=True)
 
 

@@ -10,7 +10,7 @@ from sealbench.report import phrases
 from sealbench.report.attack_matrix import is_lesser_leak
 from sealbench.report.contestants import Contestant
 from sealbench.report.contests import PROTECTION, Decision, winners_of
-from sealbench.report.flush_rates import Series, series_of
+from sealbench.report.flush_rates import Series, series_of, workload_name
 from sealbench.report.formats import MISSING, listed
 from sealbench.report.notes import work_spared
 from sealbench.report.ranking import Ranking
@@ -25,6 +25,7 @@ _MOST_GROUPS = 24
 _MOST_SERIES = 2
 _MOST_NAMED = 6
 _MOST_EXCLUDED = 12
+_SAME = "the same"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,20 @@ class Answer:
         """A design that ran alone has won nothing."""
         return [d for d in self.decisions if len(d.contest.entrants) > 1] or self.decisions
 
+    @cached_property
+    def _has_experiments(self) -> bool:
+        """Wins over different fields of designs do not add up."""
+        return len({d.contest.workload.first["experiment"] for d in self._contested}) > 1
+
+    @cached_property
+    def _main(self) -> Decision | None:
+        """The only contest, or that of the only workload at its own flush rate."""
+        if len(self._contested) == 1:
+            return self._contested[0]
+        own = [d for d in self._contested if "sweep_flush_every" not in d.contest.workload.first]
+        is_one = len(own) == len(set(map(workload_name, self._contested))) == 1
+        return own[0] if is_one and self._ranking(own[0]) else None
+
     def _that(self, plural: bool = False) -> str:
         if self.required:
             return f"that {'pass' if plural else 'passes'} {listed(self.required)}"
@@ -85,7 +100,7 @@ class Answer:
         if all(len(decision.contest.entrants) == 1 for decision in self.decisions):
             names = list(dict.fromkeys(d.contest.entrants[0].design for d in self.decisions))
             return f"There is nothing to rank: {listed(names, _MOST_NAMED)} had no rival."
-        if len(self._contested) == 1 and (ranking := self._ranking(only := self._contested[0])):
+        if (only := self._main) and (ranking := self._ranking(only)):
             tie = ranking.sureness == "tie"
             title = self._title(only, tie)
             if ranking.sureness == "alone":
@@ -93,12 +108,11 @@ class Answer:
                 title = f"the only one shown to {goal}" if self._by_checks else title
             verb = "tie as" if tie else "is"
             return f"On {only.contest.name}, {phrases.winners(ranking)} {verb} {title}."
-        once = all(one.runs.count == 1 for d in self._contested for one in d.contest.entrants)
+        if self._has_experiments:
+            return "Each experiment has its own designs, and so its own winners."
         by_title: dict[str, list[Decision]] = {}
         for decision in self._contested:
-            kind = decision.contest.measure.kind
-            kind += " once" * (kind == "measured" and once)
-            title = f"T{self._title(decision)[1:]} ({kind})"
+            title = f"T{self._title(decision)[1:]} ({_kind(self._contested, decision)})"
             by_title.setdefault(title, []).append(decision)
         return " ".join(
             f"{title}, in {_comparisons(len(decisions))}: {_tally(decisions, self._ranking)}."
@@ -108,9 +122,12 @@ class Answer:
     @cached_property
     def lines(self) -> list[Line]:
         """What goes right below the headline."""
-        if len(self._contested) == 1:
-            return self.lines_of(self._contested[0]) + self._flush_lines()
+        if self._main:
+            return self.lines_of(self._main) + self._flush_lines()
         lines = self._flush_lines()
+        if self._has_experiments:
+            titles = dict.fromkeys(map(self._title, self._contested))
+            return [("A winner", f"{', or '.join(titles)}, in one comparison."), *lines]
         for kind in dict.fromkeys(d.contest.measure.kind for d in self._contested):
             of_kind = [d for d in self._contested if d.contest.measure.kind == kind]
             if self._by_checks:
@@ -134,7 +151,7 @@ class Answer:
         if passing:
             lines.append((f"{kind}, of those {self._that(True)}", phrases.in_full(passing)))
         elif self._by_checks:
-            lines.append((f"Of those {self._that(True)}", "none was shown to, here."))
+            lines.append((f"Of those {self._that(True)}", f"{_no_winner(decision)}."))
         if overall and not passing:
             lines.append((f"{kind}, of all designs", phrases.in_full(overall)))
         elif overall and passing and overall.leader is not passing.leader:
@@ -154,11 +171,13 @@ class Answer:
         swept = [series for series in self.series if len(series.decisions) > 1]
         if not swept or not self._by_checks:
             return []
-        if len(swept) <= _MOST_SERIES:
+        if len(swept) <= _MOST_SERIES and not self._has_experiments:
             return [line for series in swept for line in self.flush_lines_of(series)]
         judged = [series for series in swept if series.changes() is not None]
         changing = [series.name for series in judged if series.changes()]
-        text = f"The winner changes with it on {len(changing)} of {len(judged)} workloads"
+        if not judged:
+            return [("Flush rate", "no workload has a winner at two rates.")]
+        text = f"the winner changes with it on {len(changing)} of {len(judged)} swept workloads"
         text += f": {listed(changing, _MOST_NAMED)}." if changing else "."
         return [("Flush rate", f"{text} Each workload's section says how, and how surely.")]
 
@@ -167,7 +186,8 @@ class Answer:
             return []
         label = f"Flush rate, on {series.name}" if len(self.series) > 1 else "Flush rate"
         has_model = series.changes(modelled=True) is not None
-        return [(label, series.sentence(modelled)) for modelled in (False, True)[: 1 + has_model]]
+        lines = [(label, series.sentence()), (f"{label}, modelled", series.sentence(modelled=True))]
+        return lines[: 1 + has_model]
 
     @cached_property
     def overview(self) -> Overview | None:
@@ -183,23 +203,26 @@ class Answer:
                 one.contest.workload.first["experiment"] or one.contest.workload.first["workload"]
             )
             groups.setdefault((name, one.contest.measure.kind), []).append(one)
-        rows = [
-            (
-                of[0],
-                [name, f"{kind}: {_tally(of, self._ranking)}", _tally(of, lambda d: d.modelled)],
+        rows = []
+        for (name, _), of in groups.items():
+            own, modelled = _tally(of, self._ranking), _tally(of, lambda one: one.modelled)
+            rows.append(
+                (
+                    of[0],
+                    [name, f"{own} ({_kind(of, of[0])})", _SAME if modelled == own else modelled],
+                )
             )
-            for (name, kind), of in groups.items()
-        ]
         fits = 1 < len(rows) <= _MOST_GROUPS
         return Overview(["part", "winners", "modelled winners"], rows) if fits else None
 
     def _row(self, decision: Decision) -> list[str]:
         ranking, modelled = self._ranking(decision), decision.modelled
-        cells = ["none", MISSING, MISSING]
+        cells = [_no_winner(decision), MISSING, MISSING]
         if ranking:
-            lead = f"{ranking.measure.kind}: {phrases.lead(ranking)}"
+            lead = f"{ranking.measure.kind} {phrases.lead(ranking)}"
             cells = [phrases.winners(ranking), lead, phrases.sureness(ranking)]
         last = phrases.winners_or_tie(modelled) if modelled else MISSING
+        last = _SAME if ranking and last == phrases.winners_or_tie(ranking) else last
         return [decision.contest.name, *cells, last]
 
     @cached_property
@@ -231,9 +254,12 @@ class Answer:
                 text = f"stops none of the {tried} attacks."
             else:
                 text = f"does not stop {listed(named, len(named))}."
-            lines.append(
-                (winner.design, text + f" No verdict on {listed(untried)}." * bool(untried))
-            )
+            text += f" No verdict on {listed(untried)}." * bool(untried)
+            if (
+                crashes := self.guarantees.standing(winner.resolved, "consistency")
+            ).outcome == "failed":
+                text += f" A power cut damages it: {crashes.reason}."
+            lines.append((winner.design, text))
         return lines
 
     @cached_property
@@ -265,6 +291,10 @@ class Answer:
         timed = [one for one in rankings if one.measure.kind == "measured"]
         runtimes = dict.fromkeys(one.leader.origin["runtime"] for one in timed)
         lines = [RUNTIMES[name].caveat for name in runtimes if name in RUNTIMES]
+        if self.required and (
+            rivals := {o.design: 0 for d in self.decisions for o in d.unchecked_rivals}
+        ):
+            lines.append(f"{listed(list(rivals), 3)} might win, if shown to pass.")
         if len(timed) < len(rankings):
             lines.append("Where nothing was timed, the ranking is by bytes moved, not by speed.")
         winners = [one for ranking in rankings if ranking.rival for one in ranking.winners]
@@ -299,11 +329,22 @@ def _comparisons(count: int) -> str:
     return f"{count} comparison{'s' * (count != 1)}"
 
 
+def _kind(decisions: list[Decision], example: Decision) -> str:
+    kind = example.contest.measure.kind
+    once = all(one.runs.count == 1 for d in decisions for one in d.contest.entrants)
+    return kind + " once" * (once and kind == "measured")
+
+
+def _no_winner(decision: Decision) -> str:
+    return "none" if all(exclusion.failed for exclusion in decision.excluded) else "unknown"
+
+
 def _tally(decisions: list[Decision], ranking_of: Callable[[Decision], Ranking | None]) -> str:
     rankings = [ranking for ranking in map(ranking_of, decisions) if ranking]
     wins = Counter(one.leader.design for one in rankings if one.sureness != "tie")
     leading = wins.most_common(4 if len(wins) <= 4 else 3)
     others = wins.total() - sum(count for _, count in leading)
     rest = ("others", others), ("a tie", len(rankings) - wins.total())
-    counts = [*leading, *rest, ("none", len(decisions) - len(rankings))]
+    unwon = Counter(_no_winner(one) for one in decisions if not ranking_of(one))
+    counts = [*leading, *rest, *unwon.items()]
     return listed([f"{name} in {count}" for name, count in counts if count])

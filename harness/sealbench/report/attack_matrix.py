@@ -44,10 +44,6 @@ class Matrix:
         ]
         return matrix
 
-    @property
-    def has_gaps(self) -> bool:
-        return any(len(row) < len(self.attacks) for row in self.rows.values())
-
     def crash_rows(self) -> list[tuple[str, list[str]]]:
         return [
             (one["design"], [f"{one[count]:,}" for count in ("states", *CRASH_FAULTS)])

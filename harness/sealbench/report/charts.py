@@ -49,13 +49,19 @@ class Course:
 
 def panels(workload: WorkloadSummary) -> list[Panel]:
     contestants = workload.contestants
-    timed = [speed_panel(workload), _latency(contestants)] if workload.timed else []
+    timed = [_speed(workload), _latency(contestants)] if workload.timed else []
     traffic = [_amplification(contestants, direction) for direction in ("write", "read")]
     found = [*timed, *traffic, _space(contestants), _memory(contestants)]
     return [panel for panel in found if any(marks for _, marks, _ in panel.rows)]
 
 
-def speed_panel(workload: WorkloadSummary) -> Panel:
+def main_panels(workload: WorkloadSummary) -> list[Panel]:
+    direction = "write" if workload.first["writes"] else "read"
+    speed = [_speed(workload)] if workload.timed else []
+    return [*speed, _amplification(workload.contestants, direction)]
+
+
+def _speed(workload: WorkloadSummary) -> Panel:
     estimates = [one.estimate(workload.speed.name) for one in workload.contestants]
     scale = _scale([value for one in estimates for value in (one.value, one.high)])
     rows = []

@@ -10,7 +10,7 @@ from sealbench.guarantees import Guarantees, parse_checks
 from sealbench.report import screening
 from sealbench.report.answer import Answer
 from sealbench.report.conditions import run_conditions
-from sealbench.report.contests import PROTECTION, contests_of, decide
+from sealbench.report.contests import contests_of, decide
 from sealbench.report.gaps import gaps_in, is_this_build
 from sealbench.report.summary import WorkloadSummary, summarise
 from sealbench.results import (
@@ -76,7 +76,7 @@ def make_report(
     screening.check_required(checker, contests, required)
     if question.attack_leaders:
         screening.attack_leaders(checker, contests, required)
-    decisions = [decide(contest, guarantees, required or PROTECTION) for contest in contests]
+    decisions = [decide(contest, guarantees, required) for contest in contests]
     answer = Answer(decisions, guarantees, required, attacks)
     answer.gaps.extend(gaps_in(answer, runs, checker))
     return Report(runs, run_conditions(results), workloads, answer, checker)

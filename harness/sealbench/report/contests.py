@@ -73,19 +73,12 @@ class Decision:
     passing: Ranking | None  # These two are of those that pass the checks.
     modelled: Ranking | None
     excluded: list[Exclusion]
-
-    @property
-    def unchecked_rivals(self) -> list[Contestant]:
-        """Those that might win, if they turned out to pass."""
-        measure = self.contest.measure
-        return [
-            one
-            for one in measure.ordered([e.contestant for e in self.excluded if not e.failed])
-            if not (self.passing and measure.beats(self.passing.leader, one))
-        ]
+    unchecked_rivals: list[Contestant]  # They might win, if they turned out to pass.
 
 
-def decide(contest: Contest, guarantees: Guarantees, checks: list[str]) -> Decision:
+def decide(contest: Contest, guarantees: Guarantees, required: list[str]) -> Decision:
+    """What is required must be shown. Otherwise an unchecked rival leaves the contest open."""
+    checks = required or PROTECTION
     passing, excluded = [], []
     for entrant in contest.entrants:
         standings = {name: standing_of(entrant, name, guarantees) for name in checks}
@@ -93,9 +86,20 @@ def decide(contest: Contest, guarantees: Guarantees, checks: list[str]) -> Decis
             excluded.append(Exclusion(entrant, shortfalls))
         else:
             passing.append(entrant)
+    unchecked = [exclusion.contestant for exclusion in excluded if not exclusion.failed]
+
+    def ranked(measure: Measure) -> tuple[Ranking | None, list[Contestant]]:
+        ranking = rank(passing, measure)
+        rivals = [
+            one
+            for one in measure.ordered(unchecked)
+            if not (ranking and measure.beats(ranking.leader, one))
+        ]
+        return None if rivals and not required else ranking, rivals
+
+    (best, rivals), (modelled, _) = ranked(contest.measure), ranked(contest.model)
     overall = rank(contest.entrants, contest.measure)
-    rankings = rank(passing, contest.measure), rank(passing, contest.model)
-    return Decision(contest, overall, *rankings, excluded)
+    return Decision(contest, overall, best, modelled, excluded, rivals)
 
 
 def winners_of(decisions: list[Decision], overall: bool) -> list[Contestant]:

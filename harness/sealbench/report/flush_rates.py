@@ -42,7 +42,9 @@ class Series:
         kind = "modelled" if modelled else self.decisions[0].contest.measure.kind
         rates: dict[str, list[str]] = {}
         for decision, ranking in zip(self.decisions, rankings, strict=True):
-            names = listed(_names(ranking)) + " (a tie)" * _is_tie(ranking) if ranking else "none"
+            names = (
+                listed(_names(ranking)) + " (a tie)" * _is_tie(ranking) if ranking else "no winner"
+            )
             rates.setdefault(names, []).append(_rate(decision))
         each = "; ".join(f"{names} with {listed(at)}" for names, at in rates.items())
         if changes is None:
@@ -52,10 +54,14 @@ class Series:
         if changes:
             verb = "seems to change" if unsure else "changes"
             return f"The {kind} winner {verb} with the flush rate: {each}.{doubt}"
-        if any(map(_is_tie, rankings)):
+        if len({frozenset(_names(one)) if one else None for one in rankings}) == 1:
+            low, high = (_flushes(self.decisions[end]) for end in (0, -1))
+            each = f"{next(iter(rates))} at each of {len(rankings)} rates"
+            each += f", from {low:,} to {high:,} flushes"
+        elif any(map(_is_tie, rankings)):
             steady = listed(self.steady_winners(modelled))
-            return f"No flush rate puts a clear {kind} winner ahead of {steady}: {each}.{doubt}"
-        where = ", where any passes" * (None in rankings)
+            return f"At no flush rate is {steady} clearly beaten ({kind}): {each}.{doubt}"
+        where = ", where there is one" * (None in rankings)
         return f"The {kind} winner does not change with the flush rate{where}: {each}.{doubt}"
 
 
@@ -64,8 +70,7 @@ def series_of(decisions: list[Decision]) -> list[Series]:
     groups: dict[tuple[object, ...], dict[str, Decision]] = {}
     for decision in decisions:
         contest, first = decision.contest, decision.contest.workload.first
-        name = _SWEPT_RATE.sub("", first["comparison"])
-        name += f" in {contest.runtime}" * (contest.runtime != "native")
+        name = workload_name(decision)
         designs = frozenset(one.design for one in contest.entrants + contest.unfinished)
         key = name, designs, contest.measure, *(first.get(column) for column in _SAME)
         if first["writes"]:
@@ -73,6 +78,13 @@ def series_of(decisions: list[Decision]) -> list[Series]:
     return [
         Series(str(key[0]), sorted(group.values(), key=_flushes)) for key, group in groups.items()
     ]
+
+
+def workload_name(decision: Decision) -> str:
+    """Without the flush rate."""
+    contest = decision.contest
+    name = _SWEPT_RATE.sub("", contest.workload.first["comparison"])
+    return name + f" in {contest.runtime}" * (contest.runtime != "native")
 
 
 def _rate(decision: Decision) -> str:

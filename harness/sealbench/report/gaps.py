@@ -14,6 +14,7 @@ from sealbench.resources import source_hash
 from sealbench.results import Run
 
 _MOST_NAMED = 4
+_MOST_IN_A_COMMAND = 6
 
 
 def gaps_in(answer: Answer, runs: list[Run], checker: Checker) -> Iterator[Gap]:
@@ -21,7 +22,7 @@ def gaps_in(answer: Answer, runs: list[Run], checker: Checker) -> Iterator[Gap]:
     blocked: dict[str, list[str]] = {}
     for resolved, obstacle in checker.obstacles.items():
         blocked.setdefault(obstacle, []).append(entrants[resolved].design)
-    for obstacle, designs in blocked.items():
+    for obstacle, designs in list(blocked.items())[:_MOST_NAMED]:
         yield Gap(f"{listed(designs, _MOST_NAMED)} could not be checked: {obstacle}.")
     if (checker.cells or checker.explorations) and not all(map(is_this_build, runs)):
         yield Gap("Checks were run just now, by another build than the one that was measured.")
@@ -34,7 +35,7 @@ def gaps_in(answer: Answer, runs: list[Run], checker: Checker) -> Iterator[Gap]:
         one.design: one for one in rivals + unattacked if one.resolved not in checker.obstacles
     }
     if unknown:
-        text = f"It is unknown which attacks {listed(list(unknown), _MOST_NAMED)} would stop."
+        text = f"It is unknown which attacks {listed(list(unknown), 3)} would stop."
         yield Gap(text, _attack_command(list(unknown.values()), runs))
 
 
@@ -48,9 +49,17 @@ def is_this_build(run: Run) -> bool:
 
 
 def _attack_command(contestants: list[Contestant], runs: list[Run]) -> str:
-    designs = [word for one in contestants[:_MOST_NAMED] for word in ("--design", one.design)]
+    designs = [
+        word for one in contestants[:_MOST_IN_A_COMMAND] for word in ("--design", _spec(one))
+    ]
     report = ["sealbench", "report", *(run.name for run in runs), "results/attack"]
     return f"{shlex.join(['sealbench', 'attack', *designs])} && {shlex.join(report)}"
+
+
+def _spec(contestant: Contestant) -> str:
+    """A utilisation sets an option that was never typed."""
+    is_adjusted = contestant.median("target_utilisation_percent") > 0
+    return contestant.resolved if is_adjusted else contestant.design
 
 
 def _unmeasured(answer: Answer, run: Run) -> Iterator[Gap]:

@@ -12,7 +12,7 @@ from sealbench.report.summary import WorkloadSummary
 from sealbench.report.table_columns import FURTHER_COLUMNS, Column, IntervalColumn
 from sealbench.report.templates import render
 
-# With more lines than this in all its comparisons, a report gives each only its main table.
+# With more lines than this in all comparisons, a report gives each only its main table and charts.
 _MOST_LINES_IN_FULL = 150
 
 
@@ -52,7 +52,8 @@ def render_report(report: Report, full: bool = False) -> str:
             details = modelled_tables(one), charts.panels(one), timelines.courses(one)
             section = Section(anchor, one, lines.get(one, []), _tables(one), *details)
         else:
-            section = Section(anchor, one, lines.get(one, []), [_main_table(one)], [], [], [])
+            tables, panels = [_main_table(one)], charts.main_panels(one)
+            section = Section(anchor, one, lines.get(one, []), tables, [], panels, [])
         experiments.setdefault(one.first["experiment"], []).append(section)
     every = (c for one in report.workloads for c in one.contestants + one.unfinished)
     return render(

@@ -9,7 +9,7 @@ from sealbench.report.contests import PROTECTION, Contest, decide, winners_of
 from sealbench.report.ranking import Measure
 
 # A sweep may have hundreds of configurations. Past these, the report says what is unknown.
-_MOST_SCREENED = 16
+_MOST_SCREENED = 40
 _MOST_ATTACKED = 5
 
 
@@ -18,7 +18,7 @@ def check_required(checker: Checker, contests: list[Contest], required: list[str
 
 
 def attack_leaders(checker: Checker, contests: list[Contest], required: list[str]) -> None:
-    """Finds the winners, and puts them to every attack."""
+    """Finds the winners, and puts them to every attack and to power cuts."""
     if not required:
         contests = [contest for contest in contests if len(contest.entrants) > 1]
         screened: set[str] = set()
@@ -26,19 +26,18 @@ def attack_leaders(checker: Checker, contests: list[Contest], required: list[str
             _screen(checker, contest, contest.measure, screened)
         for contest in contests:
             _screen(checker, contest, contest.model, screened)
-    decisions = [decide(one, checker.guarantees, required or PROTECTION) for one in contests]
+    decisions = [decide(one, checker.guarantees, required) for one in contests]
     winners = winners_of(decisions, overall=not required)
-    checker.run(_designs(winners[:_MOST_ATTACKED]), builtin_scripts())
+    checker.run(_designs(winners[:_MOST_ATTACKED]), [*builtin_scripts(), "consistency"])
 
 
 def _screen(checker: Checker, contest: Contest, measure: Measure, screened: set[str]) -> None:
-    """From the top, until it has the winner, whatever ties with it, and one that it beats."""
-    leader = None
+    """From the top: the winner, one that it beats, and all that it does not."""
+    leader, has_runner_up = None, False
     for entrant in measure.ordered(contest.entrants):
-        if _protects(checker, entrant, screened):
-            if leader and measure.beats(leader, entrant):
-                return
-            leader = leader or entrant
+        is_beaten = leader is not None and measure.beats(leader, entrant)
+        if not (is_beaten and has_runner_up) and _protects(checker, entrant, screened):
+            leader, has_runner_up = leader or entrant, has_runner_up or is_beaten
 
 
 def _protects(checker: Checker, entrant: Contestant, screened: set[str]) -> bool:

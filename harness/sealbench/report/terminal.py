@@ -31,6 +31,8 @@ def print_results(console: Console, report: Report, only: set[str] | None = None
     kinds = "Speed, latency and memory are measured; amplification is counted, and exact."
     for line in [kinds, *report.conditions]:
         console.print(Text(line, "dim"))
+    if len(report.workloads) > 1:  # The opening has scrolled away.
+        console.print(Text(f"\n{report.answer.headline}", "bold green"))
 
 
 def _print_answer(console: Console, answer: Answer) -> None:
