@@ -81,6 +81,7 @@ def test_bars_show_medians_and_intervals_and_leave_a_gap_for_a_failure(paper, tm
     assert axes.get_ylabel() == "Throughput (MB/s),\nmeasured"
     assert figure.get_figwidth() == 3.33
     assert "3 repetitions; error bars hold the median with 75% confidence" in small_print(figure)
+    assert "No cleaning or major compaction ran in log-structured." in small_print(figure)
     assert "log-structured, failed: the design needs at least" in small_print(figure)
 
     failed = points(tmp_path, "f").iloc[0]
@@ -166,6 +167,8 @@ def test_comparisons_runs_and_machines_are_never_pooled(run, tmp_path):
         assert found["panel"].nunique() == panels
         assert ("crypt [b]" in set(found["series"])) == (other == "b")
     assert "from different machines" in (tmp_path / "t.tex").read_text()
+    with pytest.raises(sealbench.Error, match="different measurements have one design"):
+        paper.table("t", paper.rows().assign(design="all"), "measured_mb_s")
 
 
 def test_two_swept_workloads_do_not_join_up(paper, tmp_path):

@@ -75,6 +75,11 @@ def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
         notes.append("Each has an anchor." if every else f"With an anchor: {_listed(anchored)}.")
     if len(real := points.loc[points["caveat"] != "", "series"]):
         notes.append(f"Real systems, with their own caches and crypto: {_listed(real)}.")
+    for work, spared in points[points["never_ran"] != ""].groupby("never_ran", sort=False):
+        is_all = len(spared) == points["series"].isin(spared["series"]).sum()
+        notes.append(
+            f"No {work} ran in {'' if is_all else 'some cases of '}{_listed(spared['series'])}."
+        )
     if "baseline" in points:
         ratios = points[points["baseline"].fillna("") != ""]
         across = [

@@ -272,10 +272,9 @@ class Paper:
             for one, kind in zip(quantities, kinds, strict=True)
         ]
         if not (shown := [one for one in folded if not one.is_empty]):
-            causes = [cause for cause in folded[0].points["problem"] if cause != UNOBSERVED]
-            output.no_data(
-                name, causes[0] if causes else absent(quantities[0].column, rows.columns)
-            )
+            problems = list(folded[0].points["problem"])
+            lacking = absent(quantities[0].column, rows.columns)
+            output.no_data(name, lacking if UNOBSERVED in problems else problems[0])
             return None
         return arrange(shown, x, panels, self._names, self._styles)
 

@@ -11,7 +11,10 @@ from sealbench import statistics
 from sealbench.columns import SHARED_SETUP
 from sealbench.errors import UsageError
 from sealbench.figures.quantities import PERCENTILES, Quantity, divisor
+from sealbench.report.contestants import Contestant
 from sealbench.report.formats import format_number, problems_of
+from sealbench.report.notes import work_spared
+from sealbench.report.rows import Rows
 from sealbench.results import numbers
 from sealbench.specs import closest
 from sealbench.statistics import Estimate
@@ -108,7 +111,20 @@ def _narrowed(rows: pd.DataFrame, column: str, kind: str, keep: Sequence[str]) -
     narrow[column] = narrow[column].replace([math.inf, -math.inf], math.nan)
     if kind != "modelled":  # A row comes once for each profile, and is still one repetition.
         narrow[PROFILE] = narrow["modelled_reason"] = ""
-    return narrow.drop_duplicates([*_IDENTITY, "measurement_id"])
+    narrow["never_ran"] = _work_spared(rows)
+    narrow = narrow.drop_duplicates([*_IDENTITY, "measurement_id"])
+    if narrow.duplicated([*_IDENTITY, "repetition"]).any():
+        raise UsageError(
+            "different measurements have one design and comparison; labels rename them"
+        )
+    return narrow
+
+
+def _work_spared(rows: pd.DataFrame) -> list[str]:
+    """For each row, the background work whose cost it leaves out."""
+    columns = dict(Rows.of(rows))
+    each = (Contestant("", {}, Rows(columns, [index]), []) for index in range(len(rows)))
+    return [" or ".join(work_spared(contestant)) for contestant in each]
 
 
 def _estimate(group: pd.DataFrame, quantity: Quantity, kind: str) -> tuple[Estimate, list[str]]:
