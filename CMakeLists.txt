@@ -48,6 +48,8 @@ sources_in(WORKER_SOURCES runtimes/worker/*.cc)
 # Object libraries: a design registers itself, and nothing would pull it out of an archive.
 add_library(trusted OBJECT ${TRUSTED_SOURCES})
 add_library(host OBJECT ${HOST_SOURCES})
+find_package(Threads REQUIRED)
+target_link_libraries(host PUBLIC Threads::Threads)
 add_library(native_platform OBJECT runtimes/native/native_platform.cc
                                    runtimes/native/openssl_provider.cc)
 target_link_libraries(native_platform PUBLIC OpenSSL::Crypto)

@@ -1,7 +1,6 @@
 # The enclave and its worker, each in simulation and in hardware mode, with the flags of the SDK's
 # buildenv.mk. The enclave is left unsigned: its heap follows from the memory budget of a run.
 enable_language(C)
-find_package(Threads REQUIRED)
 find_library(OPENSSL_STATIC_CRYPTO libcrypto.a)
 if(NOT OPENSSL_STATIC_CRYPTO)
   message(FATAL_ERROR "The enclave takes AES-XTS from libcrypto.a: install libssl-dev.")

@@ -59,7 +59,9 @@ def test_direct_io_counts_the_same(measure, cli):
     if '"limited"' in cli("doctor", "--json").stdout.split("O_DIRECT")[1][:40]:
         pytest.skip("the temporary folder does not support O_DIRECT")
     workload = "bench", "--pattern", "randrw", "--size", "2MiB", *LIGHT_FLAGS
-    assert exact_counts(measure(*workload, "--host", "direct")) == exact_counts(measure(*workload))
+    reference = exact_counts(measure(*workload))
+    for host in ("direct", "write-behind"):
+        assert exact_counts(measure(*workload, "--host", host)) == reference
 
 
 def test_causes_add_up_and_every_design_keeps_to_the_budget(measure):

@@ -12,6 +12,7 @@
 #include "runtimes/worker/harness_disk.h"
 #include "runtimes/worker/microbenchmarks.h"
 #include "runtimes/worker/prepared_image.h"
+#include "runtimes/worker/timed_loop.h"
 
 namespace sealbench {
 namespace {
@@ -26,7 +27,9 @@ std::unique_ptr<HostPort> open_disk(const Message& start) {
                                                                 : UINT64_MAX);
   }
   if (host == "harness") return std::make_unique<HarnessDisk>();
-  return std::make_unique<FileDisk>(start.text("image"), host == "direct");
+  auto file = std::make_unique<FileDisk>(start.text("image"), host != "file");
+  if (host == "write-behind") return std::make_unique<WriteBehind>(std::move(file));
+  return file;
 }
 
 std::unique_ptr<AnchorPort> open_anchor(const Message& start) {
@@ -79,7 +82,11 @@ Message Session::handle(const Message& request) {
 
 Message Session::dispatch(const Message& request) {
   const std::string& op = request.text("op");
-  if (op == "run") return work_.run(request, *runtime_, model_);
+  if (op == "run") {
+    auto* deferred = dynamic_cast<WriteBehind*>(disk_.get());
+    return work_.run(request, *runtime_,
+                     [&] { return run_timed(request, *runtime_, model_, deferred); });
+  }
   if (op == "save-image") {
     save_image(request.text("path"), *disk_, counting_.stored(), *anchor_);
     return {};

@@ -40,7 +40,8 @@ std::vector<int64_t> due_from_now_ns(const Message& command, size_t calls) {
 
 }  // namespace
 
-Message run_timed(const Message& command, Runtime& runtime, ReferenceModel& model) {
+Message run_timed(const Message& command, Runtime& runtime, ReferenceModel& model,
+                  WriteBehind* deferred) {
   const size_t per_call = std::max<uint64_t>(command.number("requests_per_call"), 1);
   std::vector<Request> requests;
   std::vector<uint32_t> expected;
@@ -72,6 +73,7 @@ Message run_timed(const Message& command, Runtime& runtime, ReferenceModel& mode
     if (!runtime.run(batch, {expected.data() + expected_begin, expected_end - expected_begin})) {
       return runtime.command(Message().add("op", "failure"));
     }
+    if (deferred != nullptr && due.empty() && call + 1 == expected_ends.size()) deferred->settle();
     const int64_t ended = now_ns();
     store_uint<8>(duration, static_cast<uint64_t>(ended - started));
     duration += 8;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtimes/host/write_behind.h"
 #include "runtimes/worker/reference_model.h"
 #include "runtimes/worker/runtime.h"
 
@@ -16,7 +17,9 @@ namespace sealbench {
 //
 // The reply has `call_ns`, the duration of each call (8 bytes), and `live_blocks`, how many blocks
 // now hold data. A call starts when it is due or when the one before ends, whichever is later, so
-// the durations give every other time.
-Message run_timed(const Message& command, Runtime& runtime, ReferenceModel& model);
+// the durations give every other time. Unless it is paced, the last call includes what `deferred`,
+// if there is one, has yet to write: that would else be done while the clock stands still.
+Message run_timed(const Message& command, Runtime& runtime, ReferenceModel& model,
+                  WriteBehind* deferred);
 
 }  // namespace sealbench

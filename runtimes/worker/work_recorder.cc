@@ -1,7 +1,6 @@
 #include "runtimes/worker/work_recorder.h"
 
 #include "enclave-common/codec.h"
-#include "runtimes/worker/timed_loop.h"
 
 namespace sealbench {
 namespace {
@@ -15,14 +14,15 @@ void append_uint(std::string& to, uint64_t value) {
 
 }  // namespace
 
-Message WorkRecorder::run(const Message& command, Runtime& runtime, ReferenceModel& model) {
+Message WorkRecorder::run(const Message& command, Runtime& runtime,
+                          const std::function<Message()>& run_timed) {
   catch_up();
-  if (!command.has("record_work")) return run_timed(command, runtime, model);
+  if (!command.has("record_work")) return run_timed();
   if (Message started = runtime.command(Message().add("op", "start-work-log"));
       started.has("error")) {
     return started;
   }
-  Message reply = run_timed(command, runtime, model);
+  Message reply = run_timed();
   Message log = runtime.command(Message().add("op", "finish-work-log"));
   if (reply.has("error")) return reply;
   if (log.has("error")) return log;

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "enclave-common/work_log.h"
 #include "runtimes/host/block_set.h"
 #include "runtimes/host/recording_filter.h"
-#include "runtimes/worker/reference_model.h"
 #include "runtimes/worker/runtime.h"
 
 namespace sealbench {
@@ -22,7 +22,7 @@ class WorkRecorder {
   //   work_kinds   the kind of each request (4 bytes), numbered in order of first appearance
   //   new_kinds    the WorkAmounts of each kind that is new (8 bytes each)
   //   new_host_io  for those kinds, rows of kind, call, traits, blocks and count (8 bytes each)
-  Message run(const Message& command, Runtime& runtime, ReferenceModel& model);
+  Message run(const Message& command, Runtime& runtime, const std::function<Message()>& run_timed);
 
  private:
   // harness/sealbench/model/record.py has the same values.

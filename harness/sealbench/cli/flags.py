@@ -31,7 +31,8 @@ Host = Annotated[
     str | None,
     Option(
         metavar="KIND",
-        help="The host disk: memory, file (page cache) or direct (O_DIRECT).",
+        help="The host disk: memory, file (page cache), direct (O_DIRECT), or write-behind "
+        "(direct, written by a second thread).",
         show_default="file",
         rich_help_panel=_SHARED,
     ),

@@ -12,7 +12,12 @@ from sealbench.report.formats import MISSING, format_confidence
 from sealbench.runtimes import RUNTIMES
 from sealbench.statistics import MIN_REPETITIONS
 
-_HOSTS = {"memory": "in memory", "file": "in a cached file", "direct": "in a file with O_DIRECT"}
+_HOSTS = {
+    "memory": "in memory",
+    "file": "in a cached file",
+    "direct": "in a file with O_DIRECT",
+    "write-behind": "in a file with O_DIRECT and write-behind",
+}
 _PROBLEMS_SHOWN = 3
 _PROBLEM_CHARACTERS = 110
 

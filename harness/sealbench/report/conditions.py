@@ -11,6 +11,7 @@ _HOSTS = {
     "memory": "in memory",
     "file": "a sparse file behind the page cache",
     "direct": "a sparse file with O_DIRECT",
+    "write-behind": "a sparse file with O_DIRECT, written by a second thread",
 }
 
 

@@ -18,6 +18,7 @@ _SMALL = PatternWorkload(pattern="randrw", size=2**22, io_size=2**18, prefill=Tr
 _START_SECONDS = 0.05
 # Assumed, as of an SSD: seconds for each byte, each request and each sync.
 _DISKS = {"memory": (0, 0, 0), "file": (1e-9, 2e-6, 2e-3), "direct": (2e-9, 1e-4, 2e-3)}
+_DISKS["write-behind"] = _DISKS["direct"]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from sealbench.findings import Finding
 from sealbench.protocol import Value
 
-Host = Literal["memory", "file", "direct"]
+Host = Literal["memory", "file", "direct", "write-behind"]
 
 
 @dataclass(frozen=True)

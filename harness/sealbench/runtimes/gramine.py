@@ -41,7 +41,8 @@ class _Gramine(Runtime):
         return [Finding("Gramine", "ok", f"{self.name} is on the PATH")]
 
     def refusal(self, host: Host) -> str | None:
-        return "Gramine does not pass O_DIRECT on to the host" if host == "direct" else None
+        needs_direct = host in ("direct", "write-behind")
+        return "Gramine does not pass O_DIRECT on to the host" if needs_direct else None
 
     def build(self, memory_bytes: int) -> Path:
         worker = native_worker()
