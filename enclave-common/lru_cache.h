@@ -33,21 +33,21 @@ class LruCache {
     explicit Entry(uint64_t key) : key_(key) {}
 
     uint64_t key() const { return key_; }
-    bool dirty() const { return dirty_; }
+    bool dirty() const { return by_dirtiness_.newer != this; }
 
    private:
     friend LruCache;
     uint64_t key_;
     Links by_use_;
-    Links by_dirtiness_;
-    bool dirty_ = false;
+    Links by_dirtiness_{this};  // A clean entry links to itself.
 
    public:
     // Last, so that a hit finds the links and the start of the value in one cache line.
-    alignas(16) alignas(Value) Value value;
+    alignas(sizeof(Value) < kBlockBytes ? 8 : 16) alignas(Value) Value value;
   };
 
-  // What to budget for an entry, the hash table's growth and `dirty_entries` included.
+  // What to budget for an entry, with the hash table, `dirty_entries`, and the overhead of one
+  // allocation that a small value owns.
   static constexpr uint64_t kEntryBytes = sizeof(Value) + 128;
 
   // Counts as NAME_cache_hits, _misses and _evictions.
@@ -164,13 +164,12 @@ class LruCache {
   }
 
   void mark_dirty(Entry& entry) {
-    if (!entry.dirty_) by_dirtiness_.push(entry);
-    entry.dirty_ = true;
+    if (!entry.dirty()) by_dirtiness_.push(entry);
   }
 
   void mark_clean(Entry& entry) {
-    if (entry.dirty_) by_dirtiness_.remove(entry);
-    entry.dirty_ = false;
+    if (entry.dirty()) by_dirtiness_.remove(entry);
+    entry.by_dirtiness_ = {&entry};
   }
 
   // In ascending order of key.

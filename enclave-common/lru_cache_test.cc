@@ -51,5 +51,43 @@ TEST(LruCache, MeasuredMemoryIsCloseToAndWithinTheBudgetedAmount) {
   EXPECT_LE(peak - before, kEntries * LruCache<Plain>::kEntryBytes);
 }
 
+TEST(LruCache, StaysWithinTheBudgetedAmountAtEverySizeWithValuesThatOwnMemory) {
+  using Cache = LruCache<std::unique_ptr<Plain>>;
+  Counters counters;
+  Cache cache(counters, "test");
+  const uint64_t before = trusted_memory::current_bytes();
+  const auto expect_within_budget = [&] {
+    const std::vector<Cache::Entry*> dirty = cache.dirty_entries();
+    ASSERT_LE(trusted_memory::current_bytes() - before,
+              cache.size() * (Cache::kEntryBytes + kBlockBytes) + kKiB);
+  };
+  const trusted_memory::Scope inside(true);
+  for (uint64_t key = 0; key < 600; ++key) {
+    Cache::Entry& entry = cache.insert(key);
+    entry.value = std::make_unique<Plain>();
+    cache.mark_dirty(entry);
+    expect_within_budget();
+  }
+  while (cache.size() != 0) {
+    cache.shrink_to(cache.size() - 1, [](Cache::Entry&) {});
+    expect_within_budget();
+  }
+}
+
+TEST(LruCache, FindsExactlyWhatWasInsertedAndNotErased) {
+  Counters counters;
+  LruCache<uint64_t> cache(counters, "test");
+  std::array<bool, 509> present{};
+  for (uint64_t step = 0, key = 0; step < 20000; ++step, key = (key * 31 + step) % present.size()) {
+    auto* entry = cache.peek(key << 20);
+    ASSERT_EQ(entry != nullptr, present[key]) << step;
+    if (entry != nullptr) ASSERT_EQ(entry->value, key);
+    // It fills and drains in turn, so that its table grows and shrinks.
+    present[key] = step / 2000 % 2 == 0;
+    if (entry == nullptr && present[key]) cache.insert(key << 20).value = key;
+    if (entry != nullptr && !present[key]) cache.erase(*entry);
+  }
+}
+
 }  // namespace
 }  // namespace sealbench

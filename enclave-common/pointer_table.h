@@ -17,7 +17,7 @@ template <typename T>
 class PointerTable {
  public:
   // What it takes at most, beyond a few slots, if it is rebuilt whenever it does not suit.
-  static constexpr uint64_t kMaxBytesPerItem = 56;
+  static constexpr uint64_t kMaxBytesPerItem = 48;
 
   T* find(uint64_t key) const { return slots_.empty() ? nullptr : slots_[slot_of(key)].item; }
   // The key must be new, and the table must suit the items that it then holds.
@@ -41,7 +41,7 @@ class PointerTable {
   // Empties it, and never holds two tables at once.
   void reset_for(size_t items) {
     slots_ = std::vector<Slot>();
-    slots_.resize(std::max(kMinSlots, items * 5 / 2));
+    slots_.resize(std::max(kMinSlots, items * 7 / 3));
   }
 
   void prefetch(uint64_t key) const { __builtin_prefetch(slots_.data() + home_of(key)); }

@@ -127,9 +127,9 @@ def test_a_broken_promise_is_exit_status_1_and_the_release_has_no_switch(cli, mo
 
 def test_every_check_and_sync_is_in_these_tables():
     folders = ROOT / "designs", ROOT / "enclave-common"
-    paths = [
-        path for folder in folders for path in folder.rglob("*.cc") if "_test" not in path.name
-    ]
+    paths = [path for folder in folders for path in folder.rglob("*.cc")]
+    # The limits guard nothing.
+    paths = [path for path in paths if "_test" not in path.name and path.parent.name != "limits"]
     sources = "".join(path.read_text() for path in paths)
     calls = re.findall(
         r"(?:switched_off|disk_?\.sync|(?:aead_?\.|gcm_->)open|\.open_record)"

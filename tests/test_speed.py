@@ -83,24 +83,27 @@ def rows_of(experiment, workload, design, speeds, **more):
             "measured_iops": speed * 1e6 / 4096,
             "run": "r",
             "machine": "m",
-            "scale": 1,
+            "host": "direct",
         }
         | more
         for number, speed in enumerate(speeds)
     ]
 
 
-def ratios_of(rows, **manifest):
+def ratios_of(rows, changes=(), **manifest):
+    manifest["suite"] = load_suite("speed").model_dump(mode="json") | dict(changes)
     groups = speed_groups(Run("r", manifest, pd.DataFrame(rows), None))
     return [(r.design, round(r.figure.value, 3), r.met) for g in groups for r in g.ratios]
 
 
-def test_a_ratio_is_the_median_of_pairs_and_is_judged_only_at_full_scale():
+def test_a_ratio_is_the_median_of_pairs_and_is_judged_only_with_the_suites_own_settings():
     rows = rows_of("crypto", "random reads", "crypto-limit", [100, 200, 400])
     rows += rows_of("crypto", "random reads", "fat-slab", [90, 100, 320])
     rows += rows_of("crypto", "random reads", "mht-inplace", [60, 138, float("nan")])
     assert ratios_of(rows) == [("fat-slab", 0.8, True), ("mht-inplace", 0.643, False)]
-    assert {met for *_, met in ratios_of([row | {"scale": 0.5} for row in rows])} == {None}
+    assert ratios_of(rows, {"repeat": 3}) == ratios_of(rows)
+    for change in ({"scale": 0.5}, {"memory": 2**31}, {"added_designs": ["crypt"]}):
+        assert {met for *_, met in ratios_of(rows, change)} == {None}
 
 
 def test_growth_is_of_time_over_the_limits():
@@ -119,6 +122,19 @@ def test_the_harness_and_the_enclave():
         rows += rows_of(*common, [speed], requests_per_ecall=per_ecall, runtime="sgx-sim")
     expected = [("fat-slab", 0.75, True), ("fat-slab", 0.4, None), ("null-device", 250, True)]
     assert ratios_of(rows) == expected
+
+
+def test_the_suite_runs_and_no_limit_wins(call, tmp_path, monkeypatch):
+    monkeypatch.setenv(mlsdisk.VARIABLE, str(fake_mlsdisk(tmp_path, MLSDISK_OUTPUT)))
+    small = "--scale", "1/256", "--memory", "2GiB", "--repeat", "1", "--host", "memory"
+    call("run", "speed", *small, "--only", "speed-crypto", "--only", "speed-disk", "--no-attacks")
+    report = json.loads(call("report", "results/speed", "--json", "--no-attacks", report=True).out)
+    assert len(report["speed"]) == 12
+    assert {ratio["met"] for ratio in report["speed"]} == {None}
+    assert "limit" not in json.dumps([one["overall"] for one in report["answer"]["contests"]])
+    assert "Ratios and targets" in (tmp_path / "results/speed/report.html").read_text()
+    manifest = json.loads((tmp_path / "results/speed/manifest.json").read_text())
+    assert manifest["mlsdisk"]["measured_mb_s"]["random reads"] == [50, 50, 50]
 
 
 def fake_mlsdisk(folder, output):

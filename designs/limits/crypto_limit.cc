@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "designs/limits/ring.h"
 #include "enclave-common/batch_io.h"
 #include "enclave-common/design.h"
@@ -16,9 +18,11 @@ uint64_t table_blocks(uint64_t capacity_blocks) {
 // Seals each block under a fresh key and appends it; reads one and opens it. Nothing else.
 class CryptoLimit final : public BlockDevice {
  public:
-  explicit CryptoLimit(World& world) : world_(world), ring_(world), writer_(world, kBatchBlocks) {
+  explicit CryptoLimit(World& world)
+      : world_(world), ring_(world), writer_(world, kBatchBlocks), reader_(world) {
     const uint64_t blocks = table_blocks(world.capacity_blocks);
-    world.budget.left_after(blocks * kBlockBytes + kBatchBlocks * kBatchBytesPerBlock);
+    world.budget.left_after(blocks * kBlockBytes +
+                            (kBatchBlocks + reader_.max_blocks()) * kBatchBytesPerBlock);
     seals_.resize(blocks * kSealsPerBlock);
     for (uint64_t at = 0; at < table_blocks(ring_.written()); ++at) {
       Plain block;
@@ -34,10 +38,14 @@ class CryptoLimit final : public BlockDevice {
   void read(Lba first, std::span<Plain> out) override {
     if (ring_.written() == 0) return;
     writer_.submit();
-    for (size_t i = 0; i < out.size(); ++i) {
-      const uint64_t slot = ring_.slot_for(first + i);
-      read_sealed(world_, {Ring::kFirstPlace + slot, seals_[slot]}, out[i], IoLabel::kData,
-                  "the block");
+    while (!out.empty()) {
+      refs_.resize(std::min(out.size(), reader_.max_blocks()));
+      for (BlockRef& ref : refs_) {
+        const uint64_t slot = ring_.slot_for(std::exchange(first, first + 1));
+        ref = {Ring::kFirstPlace + slot, seals_[slot]};
+      }
+      reader_.read(refs_, out.first(refs_.size()), IoLabel::kData);
+      out = out.subspan(refs_.size());
     }
   }
 
@@ -79,6 +87,8 @@ class CryptoLimit final : public BlockDevice {
   World& world_;
   Ring ring_;
   BatchWriter writer_;
+  BatchReader reader_;
+  std::vector<BlockRef> refs_;
   std::vector<Seal> seals_;
 };
 

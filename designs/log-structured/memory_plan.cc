@@ -16,7 +16,8 @@ MemoryPlan::MemoryPlan(const World& world, const Layout& layout)
   const uint64_t merged_runs =
       world.options.number("level0_runs") + LsmTree::kOverdueRuns + LsmTree::kLevels;
   // The batches are for reading, cleaning, the journal, and a BIT or a pack. The last term is the
-  // nodes of a BIT being built, a list of victims, and table growth between two resizes.
+  // nodes of a BIT being built, a staged block, a list of victims, and table growth between two
+  // resizes.
   fixed_bytes_ = buffer_blocks * (kBlockBytes + 32) +
                  4 * budget_.batch_blocks() * kBatchBytesPerBlock +
                  merged_runs * (read_ahead_blocks + 1) * kEntryBytes +

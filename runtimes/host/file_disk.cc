@@ -36,7 +36,10 @@ int64_t move_extents(Move move, int fd, std::span<const Extent> extents, Byte* b
 
 FileDisk::FileDisk(const std::string& path, bool direct)
     : file_(::open(path.c_str(), O_RDWR | O_CLOEXEC | (direct ? O_DIRECT : 0))), direct_(direct) {
-  if (file_.is_open()) return;
+  if (file_.is_open()) {
+    if (direct) queue_.emplace();
+    return;
+  }
   const int error = errno;
   throw Error(ErrorKind::kIo,
               "cannot open " + path + ": " +
@@ -67,8 +70,7 @@ int64_t FileDisk::write(std::span<const Extent> extents, const uint8_t* from, Io
 }
 
 const IoQueue* FileDisk::queue_for(std::span<const Extent> extents) {
-  if (!direct_ || extents.size() < 2) return nullptr;
-  return queue_ ? &*queue_ : &queue_.emplace();
+  return queue_ && extents.size() > 1 ? &*queue_ : nullptr;
 }
 
 int64_t FileDisk::discard(Extent extent) {

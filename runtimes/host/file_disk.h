@@ -24,6 +24,9 @@ class FileDisk final : public HostPort {
   int64_t resize(uint64_t blocks) override;
   int64_t size() override;
 
+  // How many extents of a call overlap. Zero for the page cache, which has no queue.
+  size_t queue_depth() const { return queue_ ? queue_->depth() : 0; }
+
  private:
   // Null if the caller's buffer will do, else an aligned one.
   uint8_t* bounce_buffer(const uint8_t* buffer, uint64_t blocks);

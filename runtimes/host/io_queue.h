@@ -18,7 +18,10 @@ class IoQueue {
   IoQueue(const IoQueue&) = delete;
   IoQueue& operator=(const IoQueue&) = delete;
 
-  // False unless every byte was moved, as where the kernel has no AIO. Nothing is left in flight.
+  // One where the kernel refuses AIO.
+  size_t depth() const { return context_ != 0 ? kDepth : 1; }
+
+  // False unless every byte was moved. Nothing is left in flight.
   bool read(int fd, std::span<const Extent> extents, uint8_t* into) const {
     return move(IOCB_CMD_PREAD, fd, extents, reinterpret_cast<uintptr_t>(into));
   }

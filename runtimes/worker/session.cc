@@ -17,7 +17,7 @@
 namespace sealbench {
 namespace {
 
-std::unique_ptr<HostPort> open_disk(const Message& start) {
+std::unique_ptr<HostPort> open_disk(const Message& start, size_t& queue_depth) {
   if (start.number("protocol") != Session::kProtocolVersion) {
     throw Error(ErrorKind::kUsage, "the worker is from another version of sealbench");
   }
@@ -28,6 +28,7 @@ std::unique_ptr<HostPort> open_disk(const Message& start) {
   }
   if (host == "harness") return std::make_unique<HarnessDisk>();
   auto file = std::make_unique<FileDisk>(start.text("image"), host != "file");
+  queue_depth = file->queue_depth();
   if (host == "write-behind") return std::make_unique<WriteBehind>(std::move(file));
   return file;
 }
@@ -68,7 +69,7 @@ Message describe_sgx_support() {
 }  // namespace
 
 Session::Session(const Message& start)
-    : disk_(open_disk(start)),
+    : disk_(open_disk(start, host_queue_depth_)),
       anchor_(open_anchor(start)),
       counting_(recording_),
       runtime_(start_runtime(start, counting_, *anchor_)) {
@@ -102,7 +103,10 @@ Message Session::dispatch(const Message& request) {
   }
   if (op == "sgx-support") return describe_sgx_support();
   Message reply = runtime_->command(request);
-  if (op == "counters") counting_.report(reply);
+  if (op == "counters") {
+    counting_.report(reply);
+    if (host_queue_depth_ != 0) reply.add("measured_host_queue_depth", host_queue_depth_);
+  }
   if (op == "reset-counters") counting_.reset();
   return reply;
 }

@@ -23,6 +23,7 @@ class Session {
   // Adds the host's own account of an I/O failure.
   Message explain(const Message& failure) const;
 
+  size_t host_queue_depth_ = 0;
   std::unique_ptr<HostPort> disk_;
   std::unique_ptr<AnchorPort> anchor_;
   RecordingFilter recording_{*disk_};

@@ -34,6 +34,8 @@ from sealbench.running.resumption import Checks, Course, Manifest, Part
 from sealbench.running.room import Need, check_room, needs
 from sealbench.running.scratch import remove_leftovers
 from sealbench.settings import OWN_SETTINGS
+from sealbench.speed import mlsdisk
+from sealbench.speed.targets import DISK
 from sealbench.suite import ALL_DESIGNS, Suite, checked_suite
 
 if TYPE_CHECKING:
@@ -187,6 +189,7 @@ class _Execution:
             check_room(self._needs(work, course), self._scratch, self._flags.jobs)
 
     def perform(self, work: _Work) -> None:
+        peer = mlsdisk.find_benchmark() if self._is_local and _disk_rows(work.plan) else None
         with ExitStack() as held:
             # A folder that holds nothing is not even made until the run is known to fit.
             if self._folder.path.exists():
@@ -206,6 +209,9 @@ class _Execution:
                     jobs=self._flags.jobs,
                     cluster=cluster,
                 )
+            if peer and _disk_rows(work.plan) & course.wanted:
+                with self.messages.status("Running MlsDisk's benchmark"):
+                    manifest["mlsdisk"] = mlsdisk.run_benchmark(peer, self._scratch)
             with self.messages.status("Attacking") as status:
                 cells = run_attacks(work.attacks, self._folder, course.wanted, status.update)
                 crashes = run_crashes(work.crashes, self._folder, course.wanted, status.update)
@@ -305,6 +311,11 @@ class _Execution:
 
     def _note(self, text: str) -> None:
         self.messages.print(Text(f"Note: {text}", "yellow"))
+
+
+def _disk_rows(plan: Plan) -> set[str]:
+    """The timed measurements that MlsDisk's benchmark is set beside."""
+    return {one.id for one in plan.measurements if one.timed and one.settings.experiment == DISK}
 
 
 def _problems(rows: list[Row], cells: list[Row]) -> list[str]:

@@ -93,7 +93,7 @@ class Answer:
     @cached_property
     def headline(self) -> str:
         if not self.decisions:
-            return "No measurement finished, so nothing wins."
+            return "No measurement of a design finished, so nothing wins."
         if not any(map(self._ranking, self.decisions)):
             verb = f"to pass {listed(self.required)}" if self.required else "a figure to rank"
             return f"No configuration {'was shown' if self.required else 'has'} {verb}."

@@ -11,6 +11,7 @@ from sealbench.report.contestants import Contestant
 from sealbench.report.contests import PROTECTION, Decision
 from sealbench.report.flush_rates import Series
 from sealbench.report.ranking import Ranking
+from sealbench.report.speed import speed_json
 
 
 def report_json(report: Report) -> dict[str, Any]:
@@ -28,6 +29,7 @@ def report_json(report: Report) -> dict[str, Any]:
         ],
         "attacks": report.answer.guarantees.cells,
         "crashes": report.answer.guarantees.explorations,
+        "speed": speed_json(report.speed),
     }
 
 

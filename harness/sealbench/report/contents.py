@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from sealbench.attack.scripts import builtin_scripts
@@ -24,6 +25,7 @@ from sealbench.results import (
     load_run,
 )
 from sealbench.run_folder import RunFolder
+from sealbench.speed.ratios import Group, speed_groups
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Report:
     workloads: list[WorkloadSummary]
     answer: Answer
     checker: Checker
+
+    @cached_property
+    def speed(self) -> list[Group]:
+        return [group for run in self.runs for group in speed_groups(run)]
 
     def keep_checks(self, folder: RunFolder) -> None:
         """Those that it ran, so that the run's folder answers alike on another machine."""

@@ -31,6 +31,10 @@ class Contestant:
     def resolved(self) -> str:
         return self.origin["design_resolved"]
 
+    @property
+    def is_limit(self) -> bool:
+        return any(self.runs.distinct("is_limit"))
+
     @cached_property
     def profile(self) -> str:
         """Of its modelled figures, if it has any."""

@@ -43,7 +43,8 @@ def contests_of(workloads: list[WorkloadSummary]) -> Iterator[Contest]:
     for workload in workloads:
         groups: dict[tuple[str, str], list[Contestant]] = {}
         for contestant in workload.contestants:
-            groups.setdefault(_site(contestant), []).append(contestant)
+            if not contestant.is_limit:
+                groups.setdefault(_site(contestant), []).append(contestant)
         several_runs = len({run for run, _ in groups}) > 1
         several_runtimes = len({runtime for _, runtime in groups}) > 1
         for (run, runtime), entrants in groups.items():

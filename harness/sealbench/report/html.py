@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sealbench.report import charts
+from sealbench.report import charts, speed
 from sealbench.report.answer import Answer, Line
 from sealbench.report.attack_matrix import Matrix
 from sealbench.report.contents import Report
@@ -65,6 +65,8 @@ def render_report(report: Report, full: bool = False) -> str:
         conditions=report.conditions,
         experiments=experiments,
         full=full,
+        speed_headings=speed.HEADINGS,
+        speed=[(group, list(map(speed.cells, group.ratios))) for group in report.speed],
         designs=dict.fromkeys((one.design, one.resolved) for one in every),
         matrix=matrix if matrix.rows or matrix.crashes else None,
     )

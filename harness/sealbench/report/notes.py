@@ -82,6 +82,11 @@ def _outcome_notes(contestants: list[Contestant]) -> list[str]:
             "Spare space ran out between flushes, so these committed early and were not "
             f"flush-atomic here ({'; '.join(early)})."
         )
+    if any(c.median("measured_host_queue_depth") == 1 for c in contestants):
+        notes.append(
+            "The kernel refused asynchronous I/O (see fs.aio-max-nr), so the disk took each batch "
+            "one request at a time. That slows the designs that write or read in many places."
+        )
     if behind := [c.label for c in contestants if c.median(BUSY.name) > _SATURATED_PERCENT]:
         notes.append(
             f"This pace saturated {', '.join(behind)}: the latency is mostly queueing, and grows "

@@ -3,11 +3,7 @@
 import math
 from typing import Any
 
-from rich.console import Console
-from rich.text import Text
-
 from sealbench.report.formats import MISSING, format_estimate, format_number
-from sealbench.report.terminal import plain_table
 from sealbench.speed.ratios import Group, Ratio
 
 HEADINGS = "work", "design", "measured", "target", "MB/s", "against MB/s", "p99.9 µs"
@@ -23,20 +19,6 @@ def cells(ratio: Ratio) -> list[str]:
         f"{ratio.target}{verdict}" if ratio.target else "",
         *(MISSING if math.isnan(number) else format_number(number) for number in numbers),
     ]
-
-
-def print_speed(console: Console, groups: list[Group]) -> None:
-    for group in groups:
-        console.print(Text(f"\n{group.title}", "bold"))
-        table = plain_table(HEADINGS[0])
-        for heading in HEADINGS[1:]:
-            table.add_column(heading, overflow="fold")
-        for ratio in group.ratios:
-            table.add_row(*map(Text, cells(ratio)))
-        if group.ratios:
-            console.print(table)
-        if group.note:
-            console.print(Text(group.note, "dim"))
 
 
 def speed_json(groups: list[Group]) -> list[dict[str, Any]]:

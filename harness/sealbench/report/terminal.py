@@ -3,12 +3,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sealbench.report import speed
 from sealbench.report.answer import Answer, Line
 from sealbench.report.contents import Report
 from sealbench.report.contestants import Contestant
 from sealbench.report.formats import MISSING
 from sealbench.report.modelled import print_modelled
 from sealbench.report.table_columns import Column
+from sealbench.speed.ratios import Group
 
 
 def print_results(console: Console, report: Report, only: set[str] | None = None) -> None:
@@ -33,6 +35,21 @@ def print_results(console: Console, report: Report, only: set[str] | None = None
         console.print(Text(line, "dim"))
     if len(report.workloads) > 1:  # The opening has scrolled away.
         console.print(Text(f"\n{report.answer.headline}", "bold green"))
+    for group in report.speed:
+        _print_speed(console, group)
+
+
+def _print_speed(console: Console, group: Group) -> None:
+    console.print(Text(f"\n{group.title}", "bold"))
+    table = plain_table(speed.HEADINGS[0])
+    for heading in speed.HEADINGS[1:]:
+        table.add_column(heading, overflow="fold")
+    for ratio in group.ratios:
+        table.add_row(*map(Text, speed.cells(ratio)))
+    if group.ratios:
+        console.print(table)
+    if group.note:
+        console.print(Text(group.note, "dim"))
 
 
 def _print_answer(console: Console, answer: Answer) -> None:

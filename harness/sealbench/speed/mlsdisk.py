@@ -17,8 +17,8 @@ _WORKLOADS = {"write_rnd": "random writes", "read_rnd": "random reads"}
 _MB_S = {"GB/s": 1e3, "MB/s": 1, "KB/s": 1e-3}
 # Only at the sizes that our side of the ratio has.
 _FIGURE = re.compile(
-    r"^bench \w+::(write_rnd|read_rnd) \(total = 512\.0 MiB, buf = 4\.0 KiB, tasks = 1\)"
-    r" \.\.\. (\d+(?:\.\d+)?) ([GMK]B/s)$",
+    r"^bench (?:Sworn|Mls)Disk::(write_rnd|read_rnd) "
+    r"\(total = 512\.0 MiB, buf = 4\.0 KiB, tasks = 1\) \.\.\. (\d+(?:\.\d+)?) ([GMK]B/s)$",
     re.MULTILINE,
 )
 

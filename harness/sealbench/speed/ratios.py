@@ -12,10 +12,15 @@ from sealbench.speed.targets import Target
 from sealbench.statistics import Estimate, median, median_ratio, paired_ratios
 
 _SPEED = "measured_mb_s"
+_NOT_STANDARD = "The targets are for the built-in suite with its own settings, which this was not."
+_MLSDISK_NOTE = (
+    "It makes its own requests: uniformly random writes to a fresh device, and 512 MiB of reads "
+    "with no warm-up."
+)
 _TITLES = {
-    targets.CRYPTO: "Speed over the crypto limit's, on the memory disk",
-    targets.DISK: "Speed over the disk limit's, with O_DIRECT",
-    targets.MLSDISK: "Speed over that in MlsDisk's own benchmark, with O_DIRECT",
+    targets.CRYPTO: "Speed over the crypto limit's",
+    targets.DISK: "Speed over the disk limit's",
+    targets.MLSDISK: "Speed over that in MlsDisk's own benchmark",
     targets.INTEL: "Speed over intel-pfs's, both in sgx-sim: not SGX times",
     targets.ENCLAVE: "Speed in sgx-sim over native speed: not SGX times",
     targets.HARNESS: "Nanoseconds for a request to the null device",
@@ -51,16 +56,20 @@ def speed_groups(run: Run) -> list[Group]:
     """Empty for a run with no timed part of that suite."""
     if not {"experiment", _SPEED} <= set(run.results.columns):
         return []
-    rows = run.results[run.results[_SPEED].notna()]
+    rows = run.results[run.results[_SPEED].notna() & run.results["experiment"].isin(_TITLES)]
+    if rows.empty:
+        return []
+    is_standard = targets.is_standard(run.manifest["suite"])
+    rows = rows.copy().assign(is_standard=is_standard)
     groups = []
     for key, title in _TITLES.items():
         part = rows[rows["experiment"] == (targets.DISK if key == targets.MLSDISK else key)]
-        if part.empty:
+        if part.empty or (key == targets.MLSDISK and not is_standard):
             continue
         if key == targets.MLSDISK:
             groups.append(_mlsdisk_group(title, part, run.manifest.get("mlsdisk")))
         elif ratios := list(_FINDERS.get(key, _over_yardstick)(key, part)):
-            groups.append(Group(title, ratios))
+            groups.append(Group(title, ratios, "" if is_standard else _NOT_STANDARD))
     return groups
 
 
@@ -78,10 +87,13 @@ def _ratio(key: str, rows: pd.DataFrame, figure: Estimate, other_mb_s: float) ->
     if key == targets.ENCLAVE:
         work += f", {first['requests_per_ecall']:.0f} per ECALL"
         is_targeted = first["requests_per_ecall"] == targets.TARGET_REQUESTS_PER_ECALL
+    elif key in (targets.DISK, targets.MLSDISK):
+        is_targeted = True
+        work += f", {first['host']}"
     else:
         is_targeted = key != targets.INTEL or first.get("sweep_crypto") != "sgx-sdk"
         work += "" if is_targeted else ", the SDK's crypto"
-    if is_targeted and first["scale"] == 1:
+    if is_targeted and first["is_standard"]:
         target = targets.TARGETS.get((key, first["workload"], first["design"].partition(":")[0]))
     latency = _median(rows, "measured_latency_p999_us")
     return Ratio(work, first["design"], figure, _median(rows, _SPEED), other_mb_s, latency, target)
@@ -150,7 +162,7 @@ def _mlsdisk_group(title: str, rows: pd.DataFrame, found: dict[str, Any] | None)
             other = median(theirs).value
             figure = Estimate(_median(ours, _SPEED) / other, min(len(ours), len(theirs)))
             ratios.append(_ratio(targets.MLSDISK, ours, figure, other))
-    return Group(title, ratios, "It makes its own requests, and its device is always fresh.")
+    return Group(title, ratios, _MLSDISK_NOTE)
 
 
 _FINDERS = {targets.ENCLAVE: _over_native, targets.HARNESS: _request_cost, targets.SCALING: _growth}

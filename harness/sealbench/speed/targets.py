@@ -1,6 +1,9 @@
-"""What the designs are tuned to reach in the `speed` suite, at its full scale."""
+"""What the designs are tuned to reach in the `speed` suite."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from sealbench.suite import load_suite
 
 CRYPTO, DISK, ENCLAVE = "speed-crypto", "speed-disk", "speed-enclave"
 HARNESS, INTEL, SCALING = "speed-harness", "speed-intel", "speed-scaling"
@@ -41,3 +44,10 @@ TARGETS: dict[tuple[str, str, str], Target] = {
     },
 }
 TARGET_REQUESTS_PER_ECALL = 64
+
+
+def is_standard(suite: dict[str, Any]) -> bool:
+    """Whether a manifest's suite is the built-in one, in all that bears on a ratio."""
+    free = {"description", "repeat", "seed", "timeout", "memory_disk", "profiles", "attacks"}
+    standard = load_suite("speed").model_dump(mode="json", exclude=free)
+    return all(suite.get(key) == value for key, value in standard.items())

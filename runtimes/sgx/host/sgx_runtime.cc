@@ -129,6 +129,8 @@ void SgxRuntime::serve_window() {
   } catch (const std::exception&) {
     window_->reply = -1;  // An exception cannot unwind through the enclave.
   }
+  // The memory disk's streaming stores must be complete before another thread goes on.
+  if (switchless_) __builtin_ia32_sfence();
 }
 
 int64_t SgxRuntime::serve(HostCall call, uint64_t first, uint64_t second) {
