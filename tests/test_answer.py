@@ -28,8 +28,8 @@ def test_the_winner_is_the_fastest_that_protects(report):
     cells = [OPEN, *protecting("good", "slow"), cell("fork", "succeeded", "good")]
     answer, text = report(table, cells, explorations=[crashes("good", lost_flushed=2)])
     assert answer["headline"] == "On randrw-4KiB, good is the fastest that protects."
-    assert "3 times as fast as slow (3 to 3, with 96.8% confidence); a clear lead" in text
-    assert "of all designs: open, 902 MB/s, 3 times as fast as good" in text
+    assert "3.00 times as fast as slow (3 to 3, with 96.8% confidence); a clear lead" in text
+    assert "of all designs: open, 902 MB/s, 3.00 times as fast as good" in text
     assert "good does not stop fork. No verdict on erase, swap," in text
     assert "A power cut damages it: of 9 crash states, 2 flushed data lost" in text
     assert answer["winners"][0]["does_not_stop"] == ["fork"]
@@ -77,7 +77,7 @@ def test_untimed_runs_rank_by_counts_and_the_model_stays_apart(report):
     answer, text = report(table, protecting("a", "b"))
     assert "a is the lightest on the host disk" in answer["headline"]
     assert "Counted, of those that protect: a, 4KiB" in text
-    assert "Modelled on hdd: b, 5 MB/s, 5 times as fast as a" in text
+    assert "Modelled on hdd, of those that protect: b, 5 MB/s, 5.00 times as fast as a" in text
     assert "Measured" not in text
 
 
@@ -94,7 +94,7 @@ def test_at_a_set_pace_the_least_busy_wins(report):
     )
     answer, text = report(table, protecting("a", "b"))
     assert "b is the least busy" in answer["headline"]
-    assert "3% busy, while a is 3 times as busy" in text
+    assert "3% busy, while a is 3.00 times as busy" in text
 
 
 def at_rate(writes, speeds, **columns):
@@ -134,7 +134,7 @@ def test_require_excludes_the_unknown_and_what_committed_early(report):
     excluded = answer["contests"][0]["excluded"]
     outcomes = {one["design"]: one["checks"]["atomicity"]["outcome"] for one in excluded}
     assert outcomes == {"early": "failed", "never-run": "unknown", "real": "unknown"}
-    assert "never-run could not be checked" in text
+    assert "never-run could not be put to every check" in text
     assert "never-run and real might win" in text
 
 

@@ -12,7 +12,7 @@ from sealbench.attack.matrix import run_cells
 from sealbench.attack.run import Options, run_cell
 from sealbench.attack.scripts import builtin_scripts
 from sealbench.build_identity import sources
-from sealbench.catalog import Spec, home_runtime, resolve
+from sealbench.catalog import Spec, catalog, home_runtime, resolve
 from sealbench.crash import explore
 from sealbench.errors import Error
 from sealbench.guarantees import Cell, Exploration, Guarantees, check_named
@@ -109,8 +109,7 @@ class Checker:
 
     def _keep(self, name: str, spec: Spec, found: Row) -> None:
         self._add(name, found)
-        # A hang may be the machine's fault, and a real system is no part of this build.
-        if found.get("bugs") or found.get("broken") or spec.is_real_system:
+        if found.get("bugs") or found.get("broken"):  # A hang may be the machine's fault.
             return
         path = self._path(name, spec)
         with suppress(OSError):  # With no cache, it only takes longer.
@@ -120,7 +119,9 @@ class Checker:
             draft.replace(path)
 
     def _path(self, name: str, spec: Spec) -> Path:
-        digest = hashlib.sha256(repr((spec.typed, spec.resolved)).encode()).hexdigest()[:32]
+        # A real system comes with its runtime.
+        facts = spec.typed, spec.resolved, catalog(home_runtime(spec.typed)).build
+        digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
         return self._cache / f"{name}-{digest}.json"
 
     @cached_property

@@ -64,7 +64,7 @@ def with_variants(suite: Suite, required: list[str]) -> Suite:
 
 def _promising(spec: str, wanted: set[str], swept: set[str]) -> str:
     """With each option that makes it promise more of what is wanted, unless the user set that."""
-    name, _, given = spec.partition(":")
+    name, given = resolve(spec).resolved.partition(":")[0], spec.partition(":")[2]
     fixed = {pair.partition("=")[0] for pair in given.split(",")}
     for option in catalog().designs[name].options:
         if option.name in fixed or f"{name}.{option.name}" in swept:

@@ -109,7 +109,13 @@ def check(
     from sealbench.cli.model_execution import check_model
 
     run_flags = RunFlags(
-        repeat=repeat, memory=memory, crypto=crypto, cpus=cpus, scratch=scratch, output=output
+        no_attacks=True,
+        repeat=repeat,
+        memory=memory,
+        crypto=crypto,
+        cpus=cpus,
+        scratch=scratch,
+        output=output,
     )
     if not check_model(profile, size, output, run_flags, as_json):
         raise typer.Exit(1)

@@ -99,7 +99,12 @@ class Answer:
             return f"No configuration {'was shown' if self.required else 'has'} {verb}."
         if all(len(decision.contest.entrants) == 1 for decision in self.decisions):
             names = list(dict.fromkeys(d.contest.entrants[0].design for d in self.decisions))
-            return f"There is nothing to rank: {listed(names, _MOST_NAMED)} had no rival."
+            text = f"There is nothing to rank: {listed(names, _MOST_NAMED)} had no rival."
+            if self.required:
+                count = sum(decision.passing is not None for decision in self.decisions)
+                where = f" in {count} of {_comparisons(len(self.decisions))}"
+                text += f" It passes {listed(self.required)}{where * (len(self.decisions) > 1)}."
+            return text
         if (only := self._main) and (ranking := self._ranking(only)):
             tie = ranking.sureness == "tie"
             title = self._title(only, tie)
@@ -140,7 +145,7 @@ class Answer:
                 d for d in self._contested if d.modelled and d.modelled.leader.profile == profile
             ]
             tally = _tally(priced, lambda decision: decision.modelled)
-            lines.append((f"Modelled on {profile}", f"{tally}."))
+            lines.append((f"Modelled on {profile}, of those {self._that(True)}", f"{tally}."))
         return lines
 
     def lines_of(self, decision: Decision) -> list[Line]:
@@ -163,7 +168,7 @@ class Answer:
                 (f"{kind}, of all designs", f"{overall.leader.design}, {own}, {margin}{close}.")
             )
         if decision.modelled:
-            label = f"Modelled on {decision.modelled.leader.profile}"
+            label = f"Modelled on {decision.modelled.leader.profile}, of those {self._that(True)}"
             lines.append((label, phrases.in_full(decision.modelled)))
         return lines
 

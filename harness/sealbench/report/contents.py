@@ -72,7 +72,7 @@ def make_report(
     on_progress: Callable[[str], object],
 ) -> Report:
     attacks = list(dict.fromkeys([*builtin_scripts(), *guarantees.attacks]))
-    required = parse_checks(question.required or _required_by(runs), attacks)
+    required = parse_checks(question.required, attacks) or _required_by(runs)
     checker = Checker(guarantees, on_progress)
     if not runs:
         return Report([], [], [], Answer([], guarantees, required, attacks), checker)
@@ -90,4 +90,5 @@ def make_report(
 
 def _required_by(runs: list[Run]) -> list[str]:
     stored = (run.manifest.get("require") for run in runs)
-    return [str(name) for names in stored if isinstance(names, list) for name in names]
+    names = (str(name) for names in stored if isinstance(names, list) for name in names)
+    return list(dict.fromkeys(names))

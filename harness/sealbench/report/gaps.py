@@ -23,7 +23,7 @@ def gaps_in(answer: Answer, runs: list[Run], checker: Checker) -> Iterator[Gap]:
     for resolved, obstacle in checker.obstacles.items():
         blocked.setdefault(obstacle, []).append(entrants[resolved].design)
     for obstacle, designs in list(blocked.items())[:_MOST_NAMED]:
-        yield Gap(f"{listed(designs, _MOST_NAMED)} could not be checked: {obstacle}.")
+        yield Gap(f"{listed(designs, _MOST_NAMED)} could not be put to every check: {obstacle}.")
     if (checker.cells or checker.explorations) and not all(map(is_this_build, runs)):
         yield Gap("Checks were run just now, by another build than the one that was measured.")
 
@@ -101,5 +101,7 @@ def _unmeasured(answer: Answer, run: Run) -> Iterator[Gap]:
         if not adds_rates:
             rates = ",".join(["own", *requirements.FLUSH_RATES, *["1writes"] * bool(is_swept)])
             command += ["--sweep", f"flush_every={rates}"]
-    if texts:
+    if texts and "-" in run.manifest.get("inputs", ()):
+        yield Gap(" ".join([*texts, "Save the trace to a file, and replay that with --require."]))
+    elif texts:
         yield Gap(" ".join(texts), shlex.join(command))

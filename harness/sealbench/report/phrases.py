@@ -38,7 +38,7 @@ def margin(measure: Measure, factor: Estimate, rival: Contestant) -> str:
         return f"with no repetition in common with {rival.design}"
     if math.isinf(factor.value):
         return f"against {figure(measure, rival)} by {rival.design}"
-    times = format_number(factor.value)
+    times = f"{factor.value:.2f}" if factor.value < 10 else format_number(factor.value)
     if factor.has_interval:
         bounds, _, confidence = format_estimate(factor).partition(" ")[2].rpartition(" ")
         interval = f" ({bounds[1:-1].replace(', ', ' to ')}, with {confidence} confidence)"
