@@ -129,6 +129,9 @@ def test_a_part_is_run_scored_and_stored_and_only_its_rows_decide(call, tmp_path
     failed = rescored(1.6, status="failed", reason="it timed out")
     assert (failed.verdict, failed.ours) == ("not testable here", "")
     assert "it timed out" in failed.why
+    disturbed = rescored(1.6, measured_seconds="1")
+    assert disturbed.verdict == "reproduced"
+    assert disturbed.why.startswith("Unsure: repetitions give 1.00 to 1.60")
     assert "needs --repeat 3" in rescored(1.6, status="skipped").why
 
     before = {file: file.stat().st_mtime_ns for file in out.iterdir()}

@@ -24,6 +24,7 @@ class NoEvidenceError(Exception):
 @dataclass(frozen=True)
 class Found:
     values: list[float]
+    repetitions: list[list[float]]  # At each point.
     setting: str
 
 
@@ -39,13 +40,14 @@ class Evidence:
             raise NoEvidenceError(f"The run has {len(points)} of its {claim.points} points.")
         at_points = [[_usable(side, point, claim) for side in sides] for point in points]
         used = pd.concat(rows for at_point in at_points for rows in at_point)
+        repetitions = [_repetitions(*at_point) for at_point in at_points]
         if claim.combine == "pooled":
             values = [claim.times * used[claim.value].sum() / used[claim.per].sum().sum()]
         else:
-            values = [_value(*at_point) for at_point in at_points]
+            values = list(map(median, repetitions))
         if claim.combine in ("mean", "max"):
             values = [fmean(values) if claim.combine == "mean" else max(values)]
-        return Found([float(value) for value in values], _setting(claim, used))
+        return Found([float(value) for value in values], repetitions, _setting(claim, used))
 
     def _side(self, claim: Figure, side: Selection, paper: Paper) -> pd.DataFrame:
         wanted = claim.where | side
@@ -92,12 +94,12 @@ def _usable(side: pd.DataFrame, point: str, claim: Figure) -> pd.DataFrame:
     return done.assign(**{_OURS: quantity})
 
 
-def _value(rows: pd.DataFrame, baseline: pd.DataFrame | None = None) -> float:
+def _repetitions(rows: pd.DataFrame, baseline: pd.DataFrame | None = None) -> list[float]:
     if baseline is None:
-        return float(rows[_OURS].median())
+        return list(rows[_OURS])
     if not (ratios := paired_ratios(rows, baseline, _OURS)):
         raise NoEvidenceError(f"No repetition of {rows['comparison'].iloc[0]} has both sides.")
-    return median(ratios)
+    return ratios
 
 
 def _setting(claim: Figure, rows: pd.DataFrame) -> str:

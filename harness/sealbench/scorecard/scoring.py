@@ -77,6 +77,12 @@ def _of_figure(score: Score, claim: Figure, paper: Paper, evidence: Evidence) ->
     (least, most), low, high = tolerance.accepted, min(found.values), max(found.values)
     verdict = tolerance.verdict(found.values)
     sides: dict[Departure, bool] = {"below": low < least, "above": high > most}
+    why = _causes(claim, paper, [side for side, applies in sides.items() if applies])
+    for timings in found.repetitions:
+        if len({tolerance.verdict([one]) for one in timings}) > 1:
+            spread = _span(min(timings), max(timings), claim.origin)
+            why = f"Unsure: repetitions give {spread}, and disagree on the verdict. {why}".strip()
+            break
     return replace(
         score,
         accepted=_span(least, most, claim.origin),
@@ -86,7 +92,7 @@ def _of_figure(score: Score, claim: Figure, paper: Paper, evidence: Evidence) ->
         kind=claim.kind,
         setting=found.setting,
         verdict=verdict,
-        why=_causes(claim, paper, [side for side, applies in sides.items() if applies]),
+        why=why,
     )
 
 
