@@ -62,6 +62,13 @@ def test_a_tie_need_not_be_with_the_second(report):
 def test_an_unchecked_rival_leaves_the_contest_open(report):
     answer, text = report(rows({"new": steady(200), "good": steady(100)}), protecting("good"))
     assert answer["headline"] == "On randrw-4KiB, new is the fastest."
+    assert "It is unknown which attacks new would stop" in text
+    assert answer["gaps"][0]["command"].startswith("sealbench report ")
+
+
+def test_a_lone_design_wins_nothing(report):
+    answer, text = report(rows({"new": steady(200)}))
+    assert answer["headline"] == "There is nothing to rank: new had no rival."
     assert "sealbench attack --design new &&" in text
 
 

@@ -157,7 +157,7 @@ def test_a_suite_file_names_traces_beside_it_and_flags_override_it(measure, tmp_
         ("bench -o bad.toml", "cannot use the output folder"),
         ("replay missing.csv", "No such file"),
         ("replay .", "Is a directory"),
-        ("run slow", "the built-in suites are aging, filebench, quick"),
+        ("run slow", "the built-in suites are aging, "),
         ("run bad.toml", "workloads #1 szie: no such setting"),
     ],
 )

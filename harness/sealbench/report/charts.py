@@ -95,7 +95,7 @@ def _latency(contestants: list[Contestant]) -> Panel:
         (one.label, [Mark(name, (value - low) * scale) for name, value in of_one.items()], "")
         for one, of_one in zip(contestants, logs, strict=True)
     ]
-    powers = range(low, high + 1, math.ceil((high - low) / 4))
+    powers = range(low, high + 1, math.ceil((high - low) / 3))
     ticks = [((power - low) * scale, format_number(10.0**power)) for power in powers]
     return Panel("Latency", "measured", "µs for a read or write", rows, _PERCENTILES, ticks)
 

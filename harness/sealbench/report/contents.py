@@ -84,7 +84,7 @@ def make_report(
         screening.attack_leaders(checker, contests, required)
     decisions = [decide(contest, guarantees, required) for contest in contests]
     answer = Answer(decisions, guarantees, required, attacks)
-    answer.gaps.extend(gaps_in(answer, runs, checker))
+    answer.gaps.extend(gaps_in(answer, runs, checker, question.attack_leaders))
     return Report(runs, run_conditions(results), workloads, answer, checker)
 
 

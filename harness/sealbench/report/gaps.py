@@ -17,7 +17,8 @@ _MOST_NAMED = 4
 _MOST_IN_A_COMMAND = 6
 
 
-def gaps_in(answer: Answer, runs: list[Run], checker: Checker) -> Iterator[Gap]:
+def gaps_in(answer: Answer, runs: list[Run], checker: Checker, attacked: bool) -> Iterator[Gap]:
+    """`attacked` is whether the report was free to attack the leaders."""
     entrants = {one.resolved: one for d in answer.decisions for one in d.contest.entrants}
     blocked: dict[str, list[str]] = {}
     for resolved, obstacle in checker.obstacles.items():
@@ -36,7 +37,11 @@ def gaps_in(answer: Answer, runs: list[Run], checker: Checker) -> Iterator[Gap]:
     }
     if unknown:
         text = f"It is unknown which attacks {listed(list(unknown), 3)} would stop."
-        yield Gap(text, _attack_command(list(unknown.values()), runs))
+        if attacked or all(len(one.contest.entrants) == 1 for one in answer.decisions):
+            yield Gap(text, _attack_command(list(unknown.values()), runs))
+        else:
+            command = shlex.join(["sealbench", "report", *(run.name for run in runs)])
+            yield Gap(f"{text} Attacks were switched off for this report.", command)
 
 
 def is_this_build(run: Run) -> bool:
