@@ -2,8 +2,10 @@
 
 import json
 import shlex
+from itertools import product
 from pathlib import Path
 
+import manual
 import nbclient
 import nbformat
 import pytest
@@ -39,6 +41,14 @@ def test_the_published_results(design):
     results = [run_attack(attack, design, trials=6) for attack in EXPECTED[design]]
     assert {result.attack: result.verdict for result in results} == EXPECTED[design]
     assert [(r.broken_promises, r.bugs) for r in results] == [([], [])] * len(results)
+
+
+def test_the_manuals_matrix_has_the_published_results():
+    matrix = manual.attack_matrix("docs/attacks.md")
+    assert set(matrix) == set(product(chosen_designs([], None), builtin_scripts()))
+    for (design, attack), mark in matrix.items():
+        if expected := EXPECTED.get(design, {}).get(attack):
+            assert manual.VERDICTS[mark] == expected, (design, attack)
 
 
 @pytest.mark.parametrize(
