@@ -246,7 +246,7 @@ class Answer:
     @cached_property
     def weaknesses(self) -> list[Line]:
         lines = []
-        for winner in self.winners[:_MOST_NAMED]:
+        for winner in self.winners:
             unstopped, untried = self.unstopped(winner), self.untried(winner)
             tried = len(self.attacks) - len(untried)
             if not tried:
@@ -265,7 +265,8 @@ class Answer:
             ).outcome == "failed":
                 text += f" A power cut damages it: {crashes.reason}."
             lines.append((winner.design, text))
-        return lines
+        # One spec is several configurations if workloads set its spare space.
+        return list(dict.fromkeys(lines))[:_MOST_NAMED]
 
     @cached_property
     def exclusions(self) -> list[Line]:
