@@ -245,9 +245,7 @@ def _holds_numbers(column: str) -> bool:
 def _checked_header(path: Path) -> list[str]:
     """pandas would pad a row that was cut short, and take a cut number for a whole one."""
     with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = csv.reader(
-            file,
-        )
+        lines = csv.reader(file)
         header = next(lines, [])
         for cells in lines if "schema_version" in header else ():
             if cells and len(cells) != len(header):

@@ -6,14 +6,9 @@ from rich.table import Table
 from rich.text import Text
 
 from sealbench.crash import FAULTS, Exploration, Finding
+from sealbench.guarantees import CRASH_FAULTS
 
-_WORDS = {
-    "unrecoverable": "unrecoverable",
-    "wrong_data": "wrong data",
-    "lost_flushed": "flushed data lost",
-    "non_atomic": "not atomic",
-    "atomic": "atomic",
-}
+_WORDS = CRASH_FAULTS | {"atomic": "atomic"}
 _FAILURES_SHOWN = 3
 
 

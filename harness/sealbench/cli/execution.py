@@ -1,80 +1,39 @@
-"""Running a suite from the command line: progress, the run folder, the table and the report."""
+"""Running a suite from the command line: planning it, and making or resuming it."""
 
-import json
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from sealbench.cli.flagged_suite import flagged_suite
 from sealbench.cli.measure import RunFlags, SuiteFields
+from sealbench.cli.progress import progress_bars
 from sealbench.errors import UsageError
 from sealbench.folders import prepare_folder
-from sealbench.guarantees import Guarantees
 from sealbench.machine import parse_cpus
-from sealbench.manifest import build_manifest, now, suite_identity
+from sealbench.manifest import build_manifest, suite_identity
 from sealbench.plan import Plan, StreamCache, make_plan
-from sealbench.report.attack_matrix import Matrix
 from sealbench.requirements import required_checks, with_flush_rates, with_variants
-from sealbench.results import load_run
-from sealbench.run_folder import RunFolder, column_names
-from sealbench.runner import OnRunProgress, run_plan
+from sealbench.run_folder import RunFolder
+from sealbench.runner import run_plan
 from sealbench.running import resumption
 from sealbench.running.attacks import PlannedAttack, plan_attacks, run_attacks
 from sealbench.running.crashes import PlannedCrashes, plan_crashes, run_crashes
-from sealbench.running.record import Row
 from sealbench.running.rerun import Original
 from sealbench.running.resumption import Checks, Course, Manifest, Part
 from sealbench.running.room import Need, check_room, needs
 from sealbench.running.scratch import remove_leftovers
-from sealbench.settings import OWN_SETTINGS
 from sealbench.speed import mlsdisk
 from sealbench.speed.targets import DISK
-from sealbench.suite import ALL_DESIGNS, Suite, checked_suite
+from sealbench.suite import ALL_DESIGNS, Suite
 
 if TYPE_CHECKING:
     from sealbench.running.cluster import Cluster
-
-_SHOWN_DIFFERENCES = 10
-
-
-def flagged_suite(fields: SuiteFields, flags: RunFlags) -> Suite:
-    chosen = {k: v for k, v in vars(flags).items() if v is not None and k in Suite.model_fields}
-    sweeps = _sweeps(flags.sweeps or [])
-    if both := chosen.keys() & sweeps.keys():
-        raise UsageError(f"{min(both)} is both set and swept")
-
-    overridden = {*chosen, *sweeps} - {"designs", "scale"} | ({"scale"} if flags.full else set())
-
-    def rest(table: dict[str, Any]) -> dict[str, Any]:
-        """A flag overrides the file's sweep of that setting too, and a workload's own setting."""
-        sweep = {k: v for k, v in table.get("sweep", {}).items() if k not in chosen | sweeps}
-        kept = {k: v for k, v in table.items() if k not in overridden & OWN_SETTINGS}
-        return kept | {"sweep": sweep}
-
-    fields = rest(fields) | {"workloads": list(map(rest, fields["workloads"]))}
-    if flags.designs:
-        chosen["all_except"] = []
-        if any("designs" in workload for workload in fields["workloads"]):
-            chosen["added_designs"] = flags.designs
-    return checked_suite(fields | chosen | {"sweep": fields["sweep"] | sweeps})
-
-
-def _sweeps(typed: list[str]) -> dict[str, list[str]]:
-    sweeps: dict[str, list[str]] = {}
-    for text in typed:
-        key, _, values = text.partition("=")
-        if not (key and values):
-            raise UsageError(f"--sweep: write KEY=A,B,C, not {text!r}")
-        name = key if "." in key else key.replace("-", "_")
-        sweeps.setdefault(name, []).extend(value.strip() for value in values.split(","))
-    return sweeps
 
 
 def execute(
@@ -202,7 +161,7 @@ class _Execution:
 
             listed = [one for one in work.plan.measurements if one.id not in course.left_out]
             plan = replace(work.plan, measurements=listed or work.plan.measurements)
-            with _progress(self.messages, plan) as on_progress:
+            with progress_bars(self.messages, plan) as on_progress:
                 rows = run_plan(
                     *(plan, self._folder, self._scratch, self._cpus, on_progress),
                     wanted=course.wanted,
@@ -216,8 +175,11 @@ class _Execution:
                 cells = run_attacks(work.attacks, self._folder, course.wanted, status.update)
                 crashes = run_crashes(work.crashes, self._folder, course.wanted, status.update)
             asked = [row for row in rows if row["measurement_id"] in course.wanted]
-            went_well = self._conclude(manifest, asked, cells)
-            if not (self._kept_promises(crashes) and went_well):
+            # Only now, so that bad input is refused without waiting for pandas.
+            from sealbench.cli.conclusion import Conclusion
+
+            parts = self._flags, self._folder, self._original, self.messages, self._quiet
+            if not Conclusion(*parts).draw(manifest, asked, cells, crashes):
                 raise typer.Exit(1)
 
     def _make_ready(self, work: _Work, course: Course, held: ExitStack) -> "Cluster | None":
@@ -255,60 +217,6 @@ class _Execution:
             cluster.on_machine = add_machine
         return manifest
 
-    def _conclude(self, manifest: Manifest, rows: list[Row], cells: list[Row]) -> bool:
-        """Whether all went well."""
-        # Only now, so that bad input is refused without waiting for pandas.
-        from sealbench.report.contents import Question, make_report
-        from sealbench.report.html import render_report
-        from sealbench.report.terminal import print_results
-
-        folder, as_json = self._folder, self._flags.as_json
-        verdict = self._original and self._original.verdict(rows, cells, manifest["profiles"])
-        if self._original and verdict:
-            sentence = verdict.sentence(str(self._original.folder))
-            manifest["repeat"] = {"identical": verdict.identical, "summary": sentence} | asdict(
-                verdict
-            )
-        if required := self._flags.require or (
-            self._original and self._original.run.manifest.get("require")
-        ):
-            manifest["require"] = required
-        notes = manifest["warnings"] + ([sentence] if verdict else [])
-        run = replace(load_run(folder.path), manifest=manifest | {"warnings": notes})
-        with self.messages.status("Writing the report") as status:
-            question = Question(attack_leaders=not self._flags.no_attacks)
-            known = Guarantees.of_folders(folder.path)
-            report = make_report([run], known, question, lambda text: status.update(Text(text)))
-            report.keep_checks(folder)
-            folder.save_report(render_report(report))
-        folder.save_manifest(manifest | {"under_way": None, "finished": now()})
-
-        output = self.messages if as_json else Console()
-        if as_json and not self._quiet:
-            blank = dict.fromkeys(column_names(rows)) if rows else {}
-            print(json.dumps([blank | row for row in rows], indent=2))
-        elif rows and not self._quiet:
-            print_results(output, report, {row["comparison"] for row in rows})
-        if cells and not self._quiet:
-            _print_attacks(output, cells)
-        output.print(Text(f"Report: {folder.report.absolute()}", "bold"), soft_wrap=True)
-
-        problems = _problems(rows, cells)
-        if verdict and verdict.identical:
-            output.print(Text(sentence, "green"), soft_wrap=True)
-        elif verdict:
-            problems += [sentence, *verdict.differences[:_SHOWN_DIFFERENCES]]
-        for problem in problems:
-            self.messages.print(Text(problem, "red"), soft_wrap=True)
-        return not problems
-
-    def _kept_promises(self, crashes: list[Row]) -> bool:
-        for found in (one for one in crashes if not one["passed"]):
-            problem = f"{found['design']} breaks its promise in {found['broken']:,} crash states. "
-            problem += f"To see one: {found['failures'][0]['command']}"
-            self.messages.print(Text(problem, "red"), soft_wrap=True)
-        return all(one["passed"] for one in crashes)
-
     def _note(self, text: str) -> None:
         self.messages.print(Text(f"Note: {text}", "yellow"))
 
@@ -318,47 +226,5 @@ def _disk_rows(plan: Plan) -> set[str]:
     return {one.id for one in plan.measurements if one.timed and one.settings.experiment == DISK}
 
 
-def _problems(rows: list[Row], cells: list[Row]) -> list[str]:
-    problems = []
-    if failed := [row for row in rows if row["status"] == "failed"]:
-        summary = f"{len(failed)} of {len(rows)} measurements failed. The first: "
-        problems.append(summary + failed[0]["reason"])
-    unjudged = [cell for cell in cells if cell["verdict"] == "error" and not cell["bugs"]]
-    problems += [f"{c['attack']} on {c['design']}: {c['evidence']}" for c in unjudged[:1]]
-    return problems + Matrix(cells).failures()
-
-
-def _print_attacks(console: Console, cells: list[Row]) -> None:
-    from sealbench.attack.result import AttackResult
-    from sealbench.report.attack_terminal import print_matrix
-
-    stored = ({k: v for k, v in cell.items() if k != "broken_promises"} for cell in cells)
-    console.print()
-    print_matrix(console, [AttackResult(**fields) for fields in stored])
-
-
 def _folder_name(suite_name: str) -> str:
     return re.sub(r"[^\w.-]", "_", suite_name).strip(".-")[:60] or "run"
-
-
-@contextmanager
-def _progress(console: Console, plan: Plan) -> Iterator[OnRunProgress]:
-    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    # Redrawing competes with the worker for the machine, so it is rare.
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        refresh_per_second=2,
-        disable=not console.is_terminal,
-    ) as progress:
-        total = len(plan.measurements)
-        whole, current = progress.add_task("", total=total), progress.add_task("", total=1)
-
-        def on_progress(index: int, phase: str, done: float) -> None:
-            planned = plan.measurements[index]
-            name = f"{index + 1}/{total} {planned.comparison}"
-            progress.update(whole, completed=index, description=name)
-            progress.update(current, completed=done, description=f"{planned.spec.typed}: {phase}")
-
-        yield on_progress

@@ -6,7 +6,8 @@ from typing import Any
 
 import typer
 
-from sealbench.cli.execution import execute, flagged_suite
+from sealbench.cli.execution import execute
+from sealbench.cli.flagged_suite import flagged_suite
 from sealbench.cli.measure import RunFlags
 from sealbench.cli.serving_execution import note
 from sealbench.errors import UsageError

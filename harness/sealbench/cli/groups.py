@@ -44,6 +44,15 @@ def group(name: str, summary: str, *members: Member) -> typer.Typer:
     return app
 
 
+def declaring(
+    command: Callable[..., None], parameters: list[inspect.Parameter]
+) -> Callable[..., None]:
+    """Makes these the arguments and flags that Typer gives to the command."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
 class _Command(TyperCommand):
     def format_options(self, ctx: Any, formatter: Any) -> None:
         """Under their headings, which Typer's plain help ignores."""

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from sealbench.cli import flags, trace_flags
+from sealbench.cli.groups import declaring
 from sealbench.errors import UsageError
 
 SuiteFields = dict[str, Any]
@@ -59,9 +60,7 @@ def with_run_flags(act: Callable[..., None]) -> Callable[..., None]:
 
     own = inspect.signature(act).parameters
     parameters = [*(own[name] for name in own if name != "run_flags"), *shared.values()]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+    return declaring(command, parameters)
 
 
 def measuring(describe_suite: Callable[..., SuiteFields]) -> Callable[..., None]:

@@ -82,7 +82,8 @@ def check_model(
     profile: str | None, size: str, output: Path, flags: RunFlags, as_json: bool
 ) -> bool:
     """Whether the median error is within the target."""
-    from sealbench.cli.execution import execute, flagged_suite
+    from sealbench.cli.execution import execute
+    from sealbench.cli.flagged_suite import flagged_suite
     from sealbench.model.accuracy import TARGET_PERCENT, cases_of, median_error_percent
     from sealbench.report.formats import format_number
     from sealbench.results import load_results

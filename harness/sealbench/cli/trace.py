@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sealbench.cli import flags, trace_flags
+from sealbench.cli.groups import declaring
 from sealbench.errors import UsageError
 
 if TYPE_CHECKING:
@@ -53,9 +54,7 @@ def _reading(function: Callable[..., None]) -> Callable[..., None]:
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
         for name, flag in _OPTION_FLAGS.items()
     ]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+    return declaring(command, parameters)
 
 
 @_reading
