@@ -1,10 +1,9 @@
 """A user's own script, and the oracle behind every verdict."""
 
 import json
-import re
 import textwrap
-from pathlib import Path
 
+import manual
 import pytest
 import sealbench
 from sealbench.attack import run_attack
@@ -72,8 +71,7 @@ def test_outcomes_are_told_apart_by_what_the_victim_accepts(script, deed, accept
 
 
 def test_the_script_in_the_manual(tmp_path):
-    manual = (Path(__file__).parent.parent / "docs" / "attacks.md").read_text()
-    (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    (tmp_path / "mine.py").write_text(manual.listing("docs/attacks.md", "python"))
     verdicts = [run_attack(tmp_path / "mine.py", d).verdict for d in ("crypt", "aead")]
     assert verdicts == ["succeeded", "detected"]
 

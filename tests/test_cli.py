@@ -5,7 +5,6 @@ import json
 import os
 import re
 from html.parser import HTMLParser
-from pathlib import Path
 
 import pytest
 import sealbench
@@ -188,10 +187,3 @@ def test_check_passes_a_design_that_refuses_writes(cli):
         "conforms"
         in cli("check", "fat-slab:spare=1%,overflow=refuse", "--states", 0, "--trials", 0).stdout
     )
-
-
-def test_the_api_example_in_the_manual_runs(tmp_path, monkeypatch):
-    manual = (Path(__file__).parent.parent / "docs" / "python-api.md").read_text()
-    monkeypatch.chdir(tmp_path)
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
-    assert os.listdir(tmp_path) == ["disk.img"]

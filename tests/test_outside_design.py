@@ -3,17 +3,16 @@
 import json
 import re
 import shlex
-from pathlib import Path
 
+import manual
 import sealbench
 from sealbench.runtimes import RUNTIMES
 
-TUTORIAL = (Path(__file__).parent.parent / "docs" / "adding-a-design.md").read_text()
 TRIM_BODY = "world_.disk.discard({place_of(first, 0), blocks * copies_});"
 
 
 def listing(language):
-    return re.search(rf"```{language}\n(.*?)```", TUTORIAL, re.DOTALL)[1]
+    return manual.listing("docs/adding-a-design.md", language)
 
 
 def test_the_tutorial(cli, measure, tmp_path, monkeypatch):

@@ -5,8 +5,8 @@ import os
 import re
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
+import manual
 import pandas as pd
 import pytest
 import sealbench
@@ -95,8 +95,7 @@ def test_a_mistake_gets_its_place_and_a_suggestion(text, message, tmp_path):
 
 
 def test_the_suite_in_the_manual_is_valid(tmp_path):
-    manual = (Path(__file__).parent.parent / "docs" / "suites.md").read_text()
-    write_suite(tmp_path, re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
+    write_suite(tmp_path, manual.listing("docs/suites.md", "toml"))
     assert load_suite(str(tmp_path / "s.toml")).sweep
 
 
