@@ -58,6 +58,8 @@ class LruCache {
 
   LruCache(LruCache&& other) noexcept
       : entries_(std::exchange(other.entries_, {})),
+        touched_(other.touched_),
+        touched_count_(std::exchange(other.touched_count_, 0)),
         by_use_(std::exchange(other.by_use_, {})),
         by_dirtiness_(std::exchange(other.by_dirtiness_, {})),
         hits_(other.hits_),
@@ -88,6 +90,7 @@ class LruCache {
     new (spare_.get()) Entry(key);
     Entry* entry = spare_.release();
     entries_.insert(key, entry);
+    apply_touches();
     by_use_.push(*entry);
     return *entry;
   }
@@ -105,13 +108,16 @@ class LruCache {
     return entry;
   }
 
+  // The entry moves only when the order next matters, by when its neighbours have been fetched.
   void touch(Entry& entry) {
-    if (by_use_.newest == &entry) return;
-    by_use_.remove(entry);
-    by_use_.push(entry);
+    if (touched_count_ == touched_.size()) apply_touches();
+    touched_[touched_count_++] = &entry;
+    __builtin_prefetch(entry.by_use_.newer, 1);
+    __builtin_prefetch(entry.by_use_.older, 1);
   }
 
   void erase(Entry& entry) {
+    apply_touches();
     mark_clean(entry);
     by_use_.remove(entry);
     entries_.erase(entry.key());
@@ -129,6 +135,7 @@ class LruCache {
   template <typename WriteBack, typename Salvage>
   void shrink_to(size_t limit, WriteBack write_back, Salvage salvage) {
     while (size() > limit) {
+      apply_touches();
       Entry& victim = *by_use_.oldest;
       if (victim.dirty()) write_back(victim);
       ++evictions_;
@@ -156,6 +163,7 @@ class LruCache {
       }
       return;
     }
+    apply_touches();  // Not in the middle of the walk.
     for (Entry* next = by_use_.newest; next != nullptr;) {
       Entry& entry = *next;
       next = entry.by_use_.older;
@@ -209,6 +217,14 @@ class LruCache {
     void operator()(Entry* memory) const { std::allocator<Entry>().deallocate(memory, 1); }
   };
 
+  void apply_touches() {
+    for (Entry* entry : std::span(touched_).first(std::exchange(touched_count_, 0))) {
+      if (by_use_.newest == entry) continue;
+      by_use_.remove(*entry);
+      by_use_.push(*entry);
+    }
+  }
+
   void recycle(Entry& entry) {
     entry.~Entry();
     spare_.reset(&entry);
@@ -223,6 +239,8 @@ class LruCache {
   }
 
   PointerTable<Entry> entries_;
+  std::array<Entry*, 8> touched_{};
+  size_t touched_count_ = 0;
   // The memory of the last entry to go. A full cache then never calls the allocator.
   std::unique_ptr<Entry, Deallocate> spare_;
   List<&Entry::by_use_> by_use_;

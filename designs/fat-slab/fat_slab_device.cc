@@ -88,11 +88,13 @@ void FatSlabDevice::read(Lba first, std::span<Plain> out) {
   while (!out.empty()) {
     const Piece piece = first_piece(first, out.size());
     size_t blocks = piece.blocks;
-    if (piece.whole) {
+    // One chunk alone is opened straight into the cache, where decrypting hides the wait for
+    // memory.
+    if (piece.whole && out.size() > blocks) {
       blocks *= std::min(out.size() / format_.chunk_blocks, store_.batch_chunks());
       read_whole(piece.chunk, out.first(blocks));
     } else {
-      read_part(piece, out.first(blocks));
+      read_one(piece, out.first(blocks));
     }
     first = first + blocks;
     out = out.subspan(blocks);
@@ -117,7 +119,7 @@ void FatSlabDevice::read_whole(uint64_t first_chunk, std::span<Plain> out) {
   }
 }
 
-void FatSlabDevice::read_part(const Piece& piece, std::span<Plain> out) {
+void FatSlabDevice::read_one(const Piece& piece, std::span<Plain> out) {
   if (const ChunkCache::Entry* cached = chunks_.find(piece.chunk)) {
     copy_blocks(out.data(), &cached->value[piece.offset], out.size());
   } else if (const Entry entry = metadata_.get(piece.chunk); entry.present()) {

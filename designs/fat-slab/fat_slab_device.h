@@ -42,7 +42,7 @@ class FatSlabDevice {
   void recover();
   Piece first_piece(Lba first, uint64_t blocks) const;
   void read_whole(uint64_t first_chunk, std::span<Plain> out);
-  void read_part(const Piece& piece, std::span<Plain> out);
+  void read_one(const Piece& piece, std::span<Plain> out);
   void trim_whole(uint64_t first_chunk, uint64_t chunks);
   void trim_part(const Piece& piece);
 

@@ -34,10 +34,8 @@ class DirectFile : public testing::Test {
 };
 
 TEST_F(DirectFile, ABatchDeeperThanTheQueuePutsEachBlockInItsPlace) {
-  std::vector<Extent> extents;
-  for (uint64_t i = 0; i < 2 * IoQueue::kDepth + 3; ++i) {
-    extents.push_back({Hba{i * 37 % 400 * 5}, 1 + i % 3});
-  }
+  std::vector<Extent> extents(2 * IoQueue::kDepth + 3);
+  for (uint64_t i = 0; i < extents.size(); ++i) extents[i] = {Hba{i * 37 % 400 * 5}, 1 + i % 3};
   std::vector<Sealed> written(total_blocks(extents));
   for (size_t i = 0; i < written.size(); ++i) store_uint<8>(written[i].bytes.data(), i + 1);
   const auto length = static_cast<int64_t>(written.size() * kBlockBytes);
