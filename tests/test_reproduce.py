@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 
 import pandas as pd
@@ -162,6 +163,9 @@ def test_msr_traces_replace_the_recordings_and_full_size_goes_to_files(tmp_path)
         suite_fields(tmp_path, False)
     for name in ("hm_0.csv.gz", "README.txt", "wdev_0.csv"):
         (tmp_path / name).touch()
+    os.truncate(tmp_path / "hm_0.csv.gz", 31 * 2**20)
+    scales = [w["scale"] for w in suite_fields(tmp_path, False)["workloads"] if w.get("format")]
+    assert scales == ["1/32", "1/1"]
     for full, host in ((False, "memory"), (True, "file")):
         workloads = suite_fields(tmp_path, full)["workloads"]
         traces = [(w["name"], w["host"]) for w in workloads if w["experiment"] == "sworndisk-fig7"]

@@ -18,8 +18,9 @@ from sealbench.workloads import printable
 
 _SUITE = "papers"
 _TRACES = "sworndisk-fig7"
-# SwornDisk's budget, and a share of each trace that takes about as long as the recordings.
-_MSR_SETTINGS = {"format": "msr", "memory": "512MiB", "scale": "1/32", "repeat": 1}
+_MSR_SETTINGS = {"format": "msr", "memory": "512MiB", "repeat": 1}  # SwornDisk's full budget.
+_MSR_SAMPLE_BYTES = 2**23  # About 150,000 requests.
+_MSR_COMPRESSION = 8
 _LARGEST_IN_MEMORY = 2**30
 
 
@@ -68,7 +69,16 @@ def suite_fields(msr: Path | None, full: bool) -> SuiteFields:
 def _msr_traces(folder: Path) -> list[dict[str, Any]]:
     if not (files := sorted(folder.glob("[!.]*.csv*"))):
         raise UsageError(f"--msr: {folder} is not a folder with traces such as hm_0.csv.gz")
-    return [{"name": printable(file.name.partition(".csv")[0]), "trace": file} for file in files]
+    return [
+        {"name": printable(file.name.partition(".csv")[0]), "trace": file, "scale": _share(file)}
+        for file in files
+    ]
+
+
+def _share(trace: Path) -> str:
+    """The volumes have from a thousand requests to over a hundred million."""
+    text_bytes = trace.stat().st_size * (1 if trace.suffix == ".csv" else _MSR_COMPRESSION)
+    return f"1/{text_bytes // _MSR_SAMPLE_BYTES + 1}"
 
 
 def _score(folder: Path, destination: Path | None, as_json: bool) -> None:

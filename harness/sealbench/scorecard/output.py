@@ -7,7 +7,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -23,17 +22,20 @@ _HEADINGS = ("section", "claim", "published", "ours", "kind", "verdict")
 
 def print_scorecard(console: Console, card: Scorecard) -> None:
     for paper, scores in _by_paper(card).items():
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for heading in ("claim", "published", "ours", "verdict"):
-            table.add_column(heading, no_wrap=heading != "claim")
+        table = Table.grid(padding=(0, 2))
+        table.add_column(no_wrap=True)
+        table.add_column(overflow="fold")
         for earlier, score in zip([None, *scores], scores, strict=False):
+            ours = f", ours {score.ours} ({score.kind})" * bool(score.ours)
             why = "As above." if earlier and earlier.why == score.why != "" else score.why
-            claim = Text.assemble((score.claim, "bold"), f" ({score.section})")
-            claim.append(f"\n{score.setting}" * bool(score.setting), "dim")
-            claim.append(f"\n{why}" * bool(why))
-            ours = Text.assemble(score.ours, (f"\n{score.kind}" * bool(score.kind), "dim"))
-            verdict = Text(score.verdict.replace(" here", "\nhere"), _STYLES.get(score.verdict, ""))
-            table.add_row(claim, score.published, ours, verdict)
+            lines = [
+                Text.assemble((score.claim, "bold"), f" ({score.section})"),
+                Text(f"Published {score.published}{ours}"),
+                Text(score.setting, "dim"),
+                Text(why),
+            ]
+            verdict = Text(score.verdict, _STYLES.get(score.verdict, ""))
+            table.add_row(verdict, Text("\n").join(filter(None, lines)))
         console.print(Text(f"\n{paper}", "bold"), table)
     for note in card.notes:
         console.print(Text(f"\n{note}", "yellow"))
