@@ -110,6 +110,10 @@ def test_a_part_is_run_scored_and_stored_and_only_its_rows_decide(call, tmp_path
     speeds = dict(zip(priced["design"], priced["modelled_mb_s"], strict=True))
     pfs = speeds["mht-inplace:cache=192KiB,sync=off"]
     assert scores["pfs-16k"].ours_low == pytest.approx(pfs / speeds["crypt"])
+    setting = scores["pfs-16k"].setting
+    assert "mht-inplace:cache=192KiB,sync=off over crypt" in setting
+    assert "In the paper: Intel's own library" in setting
+    assert setting in (out / "scorecard.md").read_text()
     assert scores["oram-reads"].why == "bfs-fig9 was not run."
     assert scores["anonymity"].verdict == "not testable here"
 
@@ -126,7 +130,9 @@ def test_a_part_is_run_scored_and_stored_and_only_its_rows_decide(call, tmp_path
     near = rescored(1.6)
     assert (near.verdict, near.why) == ("reproduced", "")
     assert rescored(5).why == "No cause is on record for this result."
-    assert "cascade" in rescored(1).why
+    assert rescored(1).why.startswith("Cause found in the default setting: A sequential pass")
+    barely = rescored(1.271)
+    assert (barely.ours, barely.accepted) == ("1.2710", "1.2720 to 1.9875")
     failed = rescored(1.6, status="failed", reason="it timed out")
     assert (failed.verdict, failed.ours) == ("not testable here", "")
     assert "it timed out" in failed.why

@@ -81,6 +81,7 @@ class Paper(Checked):
     paper: str
     tolerance: Annotated[float, Field(gt=1)]
     designs: dict[str, str]  # Specs, by the names that the claims use.
+    originals: dict[str, str]  # The paper's own setting, by experiment.
     causes: dict[str, str]
     claims: list[Figure | Guarantee | Untestable]
 
@@ -88,6 +89,13 @@ class Paper(Checked):
     def _check_causes(self) -> Self:
         if odd := {name for one in self.claims for name in one.cause.values()} ^ set(self.causes):
             raise ValueError(f"the cause {min(odd)} is missing, or no claim has it")
+        return self
+
+    @model_validator(mode="after")
+    def _check_originals(self) -> Self:
+        used = {one.experiment for one in self.claims if isinstance(one, Figure)}
+        if odd := used ^ set(self.originals):
+            raise ValueError(f"the original of {min(odd)} is missing, or no claim has it")
         return self
 
     def spec(self, design: Any) -> Any:

@@ -47,7 +47,8 @@ class Evidence:
             values = list(map(median, repetitions))
         if claim.combine in ("mean", "max"):
             values = [fmean(values) if claim.combine == "mean" else max(values)]
-        return Found([float(value) for value in values], repetitions, _setting(claim, used))
+        setting = f"{_setting(claim, used)}. In the paper: {paper.originals[claim.experiment]}"
+        return Found([float(value) for value in values], repetitions, setting)
 
     def _side(self, claim: Figure, side: Selection, paper: Paper) -> pd.DataFrame:
         wanted = claim.where | side
@@ -113,6 +114,7 @@ def _setting(claim: Figure, rows: pd.DataFrame) -> str:
     scales = (str(Fraction(scale).limit_denominator(2**24)) for scale in rows["scale"].unique())
     parts = [
         f"{claim.experiment}: {listed('workload')}",
+        " over ".join(rows["design"].unique()),
         f"{sizes('capacity_bytes')} at scale {', '.join(scales)}",
         f"{sizes('memory_budget_bytes')} of memory",
     ]

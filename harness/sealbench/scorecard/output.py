@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 
@@ -71,11 +72,14 @@ def as_markdown(card: Scorecard) -> str:
         for score in filter(lambda score: score.why, scores):
             ids.setdefault(score.why, []).append(f"`{score.id}`")
         parts.append("\n".join(f"- {', '.join(named)}: {why}" for why, named in ids.items()))
+        if settings := [[f"`{score.id}`", score.setting] for score in scores if score.setting]:
+            table = markdown_table(["id", "setting"], settings)
+            parts += ["<details><summary>Settings</summary>", table, "</details>"]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def markdown_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    escaped = ([cell.replace("|", r"\|") for cell in row] for row in (headings, *rows))
+    escaped = ([re.sub(r"[|<\[\\]", r"\\\g<0>", cell) for cell in row] for row in (headings, *rows))
     lines = [f"| {' | '.join(row)} |" for row in escaped]
     return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
 

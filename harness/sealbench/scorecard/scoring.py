@@ -13,6 +13,12 @@ from sealbench.scorecard.evidence import Evidence, NoEvidenceError
 from sealbench.scorecard.tolerance import Published, Verdict
 
 _NO_CAUSE = "No cause is on record for this result."
+# A cause quotes figures of the run in which it was found, and nothing checks it against another.
+_FOUND_IN = "Cause found in the default setting:"
+_STAND_INS = (
+    "Except for gramine-pf, the scored designs are reimplementations, not the authors' code. "
+    "A modelled figure is counted work priced on a profile, and was not timed."
+)
 
 
 @dataclass(frozen=True)
@@ -67,9 +73,9 @@ def score_run(folder: Path) -> Scorecard:
     if run.manifest["suite"].get("scale", 1) != 1:
         notes.append(
             "This run was shrunk with --scale. Data that fits a cache, or compaction that never "
-            "runs, can change a verdict, and the stored causes are those of the default size."
+            "runs, can change a verdict."
         )
-    return Scorecard(scores, notes)
+    return Scorecard(scores, [*notes, _STAND_INS])
 
 
 def _of_figure(score: Score, claim: Figure, paper: Paper, evidence: Evidence) -> Score:
@@ -83,10 +89,13 @@ def _of_figure(score: Score, claim: Figure, paper: Paper, evidence: Evidence) ->
             spread = _span(min(timings), max(timings), claim.origin)
             why = f"Unsure: repetitions give {spread}, and disagree on the verdict. {why}".strip()
             break
+    misses = ((low, least),) * sides["below"] + ((high, most),) * sides["above"]
+    looks_accepted = any(len({_number(end, claim.origin) for end in miss}) == 1 for miss in misses)
+    more_digits = 2 if looks_accepted else 0
     return replace(
         score,
-        accepted=_span(least, most, claim.origin),
-        ours=_span(low, high, claim.origin),
+        accepted=_span(least, most, claim.origin, more_digits),
+        ours=_span(low, high, claim.origin, more_digits),
         ours_low=low,
         ours_high=high,
         kind=claim.kind,
@@ -119,17 +128,18 @@ def _of_guarantee(score: Score, claim: Guarantee, paper: Paper, checks: Guarante
 
 def _causes(claim: Stated, paper: Paper, departures: list[Departure]) -> str:
     """A cause is shown only for the departure that it explains."""
-    causes = (paper.causes.get(claim.cause.get(side, ""), _NO_CAUSE) for side in departures)
+    names = (claim.cause.get(side) for side in departures)
+    causes = (f"{_FOUND_IN} {paper.causes[name]}" if name else _NO_CAUSE for name in names)
     return " ".join(" ".join(dict.fromkeys(causes)).split())
 
 
-def _span(low: float, high: float, origin: float) -> str:
-    ends = ["" if math.isinf(end) else _number(end, origin) for end in (low, high)]
+def _span(low: float, high: float, origin: float, more_digits: int = 0) -> str:
+    ends = ["" if math.isinf(end) else _number(end, origin, more_digits) for end in (low, high)]
     return str(Published(*ends))
 
 
-def _number(value: float, origin: float) -> str:
+def _number(value: float, origin: float, more_digits: int = 0) -> str:
     """With three digits of its distance from the origin, and at most three decimals."""
     distance = abs(value - origin)
     decimals = 2 - math.floor(math.log10(distance)) if distance else 0
-    return f"{value:.{min(max(decimals, 0), 3)}f}"
+    return f"{value:.{min(max(decimals, 0), 3) + more_digits}f}"
