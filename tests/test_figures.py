@@ -182,6 +182,16 @@ def test_two_swept_workloads_do_not_join_up(paper, tmp_path):
     assert set(points(tmp_path, "t")["panel"]) == {"writes", "other"}
 
 
+def test_a_table_has_a_line_for_whatever_any_of_its_columns_has(paper, tmp_path):
+    writes = roomy(paper, profiles="all").query("design == 'plain'")
+    reads = writes.assign(comparison="reads", write_amplification=np.nan, read_amplification=7.0)
+    y = ["write_amplification", "read_amplification"]
+    paper.table("t", pd.concat([writes, reads]), y)
+    assert r"reads & plain &  & 7.00 \\" in (tmp_path / "t.tex").read_text()
+    paper.table("t", writes, ["measured_mb_s", "modelled_mb_s"])
+    assert (tmp_path / "t.tex").read_text().count("& plain & 200 {[}100, 300{]} &") == 2
+
+
 def test_a_swept_option_is_one_line_and_another_design_is_level(paper):
     rows = roomy(paper).query("design != 'plain'")
     ours = rows.query("design == 'log-structured'")

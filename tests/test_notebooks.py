@@ -7,7 +7,8 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from figure_support import points
+import sealbench
+from figure_support import compile_document, points
 from nbformat.v4 import new_code_cell, new_notebook
 
 ROOT = Path(__file__).parent.parent
@@ -34,6 +35,37 @@ def test_a_notebook_reads_the_reference_and_has_no_outputs(path):
                 REFERENCE.resolve()
             ]
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
+
+
+def test_every_notebook_runs_on_the_reference_and_latex_takes_all_of_it(call, tmp_path):
+    made = json.loads(call("figures", REFERENCE, "-o", "out", "--json").out)
+    # test_attacks.py executes the one that reads no run.
+    assert {one["notebook"] for one in made} == {p.stem for p in NOTEBOOKS} - {
+        "replay-and-rollback"
+    }
+    assert [one["notebook"] for one in made if not one["files"]] == ["overview"]
+    assert not [reason for one in made for reason in one["no_data"]]
+    for figure in (tmp_path / "out").glob("*.pdf"):
+        assert b"/FontFile2" in figure.read_bytes()
+        assert b"/Type3" not in figure.read_bytes()
+
+    shown = points(tmp_path / "out", "sworndisk-fig9").query("column == 'write_amplification'")
+    stored = sealbench.load_results(REFERENCE).query("experiment == 'sworndisk-fig9'")
+    assert list(shown["value"]) == pytest.approx(list(stored["write_amplification"]))
+    stars = points(tmp_path / "out", "guarantees").set_index("design")["unbeaten"]
+    assert stars["oram:anchor=on"]  # It alone passes every check.
+    assert not stars["chunked"]
+    assert "Overfull" not in compile_document(tmp_path / "out")
+
+
+def test_the_reference_is_small_and_names_no_machine():
+    files = [path for path in REFERENCE.iterdir() if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 2_000_000
+    assert (
+        json.loads((REFERENCE / "manifest.json").read_text())["machine"]["hostname"] == "reference"
+    )
+    for path in files:
+        assert not re.search(r"/(home|root|work|tmp)/", path.read_text()), path
 
 
 def test_any_run_gets_figures_and_is_told_what_it_lacks(call, tmp_path):

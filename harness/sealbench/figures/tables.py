@@ -65,8 +65,11 @@ def points_table(arranged: Arranged) -> Table:
 def _by_quantity(arranged: Arranged) -> Table:
     """Where profiles make panels, the other quantities are repeated in each."""
     quantities = arranged.quantities
-    leading = max(quantities, key=lambda one: len(one.points))
-    identity = ("run", "experiment", "comparison", "design", "runtime")
+    identity = ["run", "experiment", "comparison", "design", "runtime"]
+    everything = pd.concat([one.points for one in quantities], ignore_index=True)
+    is_priced = everything[PROFILE] != ""
+    has_price = is_priced.groupby([everything[name] for name in identity]).transform("any")
+    lines = everything[is_priced | ~has_price].drop_duplicates([*identity, PROFILE])
 
     def key(point: dict[Any, Any], of: Folded) -> tuple[str, ...]:
         return *(point[name] for name in identity), point[PROFILE] * (of.kind == "modelled")
@@ -76,7 +79,7 @@ def _by_quantity(arranged: Arranged) -> Table:
         for one in quantities
     ]
     groups = []
-    for place, points in leading.points.groupby(["panel", "position"], sort=False):
+    for place, points in lines.groupby(["panel", "position"], sort=False):
         title = ": ".join(filter(None, map(str, place)))
         groups.append(
             [
