@@ -29,6 +29,7 @@ NOT_RUN = {
     r"sealbench-fuzz": "it replays a failure, and there is none",
     r"^sealbench .*\bmirror\b": "test_outside_design.py follows the tutorial",
     r"^sealbench reproduce(?! --score)": "it takes minutes at any scale",
+    r"^sealbench figures results/reference$": "test_notebooks.py runs it",
     r"--selftest": "test_runtimes.py runs it",
 }
 # A command that has one of these is left out on a machine without the program.
