@@ -304,6 +304,7 @@ def test_the_default_designs_differ_without_full_colour(vision):
         ("modelled_mb_s", ["PF 5", "PP 5", "PP 5"], "-**"),
         ("measured_mb_s", ["PP 5 4 6", "PP 4 3 4.5", "PP 2 1 2.9"], "**-"),
         ("modelled_mb_s", ["PF 9", "P? 5", "?? 20", "PP nan"], "**  "),
+        ("modelled_mb_s", ["FF 9", "?? 20"], "* "),
     ],
 )
 def test_which_designs_nothing_beats(column, designs, expected):

@@ -66,13 +66,14 @@ def with_frontier(points: pd.DataFrame, column: str, checks: Checks) -> pd.DataF
     ends = sign * points[["value", "low", "high"]].to_numpy(float)
     worst, best = np.fmin.reduce(ends, axis=1), np.fmax.reduce(ends, axis=1)
     contest = points.groupby([*CONTEST, "runtime"], sort=False).ngroup().to_numpy()
+    # One that was put to no check, as a limit never is, neither beats nor is beaten.
+    is_judged = ~np.isnan(best) & (passed | failed).any(axis=1)
     unbeaten: list[bool | None] = []
     for one in range(len(points)):
-        as_safe = (passed | failed[one]).all(axis=1) & (contest == contest[one])
+        as_safe = (passed | failed[one]).all(axis=1) & (contest == contest[one]) & is_judged
         safer = (passed & failed[one]).any(axis=1)
         beaten = as_safe & ((worst > best[one]) | (safer & (worst >= best[one])))
-        is_judged = not np.isnan(best[one]) and (passed[one] | failed[one]).any()
-        unbeaten.append(not beaten.any() if is_judged else None)
+        unbeaten.append(not beaten.any() if is_judged[one] else None)
     table = pd.DataFrame(outcomes, points.index, [f"passed_{name}" for name in names], object)
     return pd.concat([points, table], axis="columns").assign(unbeaten=np.array(unbeaten, object))
 
