@@ -8,7 +8,7 @@ namespace sealbench {
 // Where a sealed block is, and what opens and authenticates exactly that version of it.
 // On disk: place (5 bytes), key (16), tag (16).
 struct BlockRef {
-  static constexpr size_t kEncodedBytes = kAddressBytes + sizeof(Key) + sizeof(Tag);
+  static constexpr size_t kEncodedBytes = kAddressBytes + Seal::kEncodedBytes;
 
   Hba place;  // Host block 0 is the volume header, so 0 can mean "no block".
   Seal seal;
@@ -17,16 +17,12 @@ struct BlockRef {
 
   void encode(Encoder& out) const {
     out.put_uint<kAddressBytes>(place.value);
-    out.put_bytes(seal.key);
-    out.put_bytes(seal.tag);
+    seal.encode(out);
   }
 
   static BlockRef decode(Decoder& in) {
-    BlockRef ref;
-    ref.place = Hba{in.get_uint<kAddressBytes>()};
-    in.get_bytes(ref.seal.key);
-    in.get_bytes(ref.seal.tag);
-    return ref;
+    const Hba place{in.get_uint<kAddressBytes>()};
+    return {place, Seal::decode(in)};
   }
 };
 

@@ -14,9 +14,24 @@
 namespace sealbench {
 
 // What a parent keeps of a block sealed under its own key. All zeros means "never written".
+// On disk: key (16 bytes), tag (16).
 struct Seal {
+  static constexpr size_t kEncodedBytes = sizeof(Key) + sizeof(Tag);
+
   Key key{};
   Tag tag{};
+
+  void encode(Encoder& out) const {
+    out.put_bytes(key);
+    out.put_bytes(tag);
+  }
+
+  static Seal decode(Decoder& in) {
+    Seal seal;
+    in.get_bytes(seal.key);
+    in.get_bytes(seal.tag);
+    return seal;
+  }
 };
 
 // A counted AES-GCM key schedule. A failed open leaves zeros in `out`. For `safeguard`, see

@@ -62,12 +62,9 @@ void ChunkStore::settle() {
 Seal ChunkStore::seal_of(uint64_t chunk) {
   const uint64_t index = chunk / kFilenodeChunks;
   const Object* filenode = changed_index_ == index ? &changed_ : metadata_.find({0, index});
-  Seal seal;
-  if (filenode == nullptr) return seal;
+  if (filenode == nullptr) return {};
   Decoder entry(ByteView(*filenode).subspan(entry_offset(chunk)));
-  entry.get_bytes(seal.key);
-  entry.get_bytes(seal.tag);
-  return seal;
+  return Seal::decode(entry);
 }
 
 ByteSpan ChunkStore::entry_to_change(uint64_t chunk) {

@@ -10,7 +10,7 @@ namespace sealbench::chunked {
 // A metadata object is one sealed block.
 constexpr size_t kObjectBytes = kBlockBytes - Crypto::kRecordOverheadBytes;
 // A filenode holds the key (16 bytes) and tag (16) of each of its chunks, or zeros.
-constexpr size_t kEntryBytes = sizeof(Key) + sizeof(Tag);
+constexpr size_t kEntryBytes = Seal::kEncodedBytes;
 constexpr uint64_t kFilenodeChunks = kObjectBytes / kEntryBytes;
 // A dirnode holds a bit for each of its children: whether it exists.
 constexpr uint64_t kDirnodeChildren = kObjectBytes * 8;

@@ -9,7 +9,7 @@ namespace {
 
 // Quicker than one at a time, and still within a CPU's own cache.
 constexpr size_t kBatchBlocks = 16;
-constexpr size_t kSealsPerBlock = kBlockBytes / sizeof(Seal);
+constexpr size_t kSealsPerBlock = kBlockBytes / Seal::kEncodedBytes;
 
 uint64_t table_blocks(uint64_t capacity_blocks) {
   return ceil_div(capacity_blocks, kSealsPerBlock);
@@ -28,10 +28,7 @@ class CryptoLimit final : public BlockDevice {
       Plain block;
       world_.disk.read_unprotected(table() + at, {&block, 1});
       Decoder in(block.bytes);
-      for (Seal& seal : seals_in(at)) {
-        in.get_bytes(seal.key);
-        in.get_bytes(seal.tag);
-      }
+      for (Seal& seal : seals_in(at)) seal = Seal::decode(in);
     }
   }
 
@@ -68,10 +65,7 @@ class CryptoLimit final : public BlockDevice {
     for (uint64_t at = 0; at < table_blocks(ring_.written()); ++at) {
       Plain block;
       Encoder out(block.bytes);
-      for (const Seal& seal : seals_in(at)) {
-        out.put_bytes(seal.key);
-        out.put_bytes(seal.tag);
-      }
+      for (const Seal& seal : seals_in(at)) seal.encode(out);
       world_.disk.write_unprotected(table() + at, {&block, 1});
     }
     ring_.store();

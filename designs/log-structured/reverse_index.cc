@@ -21,8 +21,7 @@ void ReverseIndex::store(PackWriter& pack) {
   for (size_t page = 0; page < pages_.size(); ++page) {
     pack.put<kEncodedBytesPerPage>([&](Encoder& out) {
       out.put_uint<1>(pages_[page].slot);
-      out.put_bytes(pages_[page].seal.key);
-      out.put_bytes(pages_[page].seal.tag);
+      pages_[page].seal.encode(out);
     });
   }
 }
@@ -34,8 +33,7 @@ void ReverseIndex::load(PackReader& pack) {
     pages_.push_back(pack.get<kEncodedBytesPerPage>([](Decoder& in) {
       Page page;
       page.slot = static_cast<uint8_t>(in.get_uint<1>());
-      in.get_bytes(page.seal.key);
-      in.get_bytes(page.seal.tag);
+      page.seal = Seal::decode(in);
       return page;
     }));
   }

@@ -14,7 +14,7 @@ namespace sealbench::lsm {
 class ReverseIndex {
  public:
   static constexpr uint64_t kPageEntries = kBlockBytes / kAddressBytes;
-  static constexpr size_t kEncodedBytesPerPage = 1 + sizeof(Key) + sizeof(Tag);
+  static constexpr size_t kEncodedBytesPerPage = 1 + Seal::kEncodedBytes;
 
   ReverseIndex(World& world, const Layout& layout, size_t cache_pages);
 

@@ -11,7 +11,7 @@ namespace sealbench::mht {
 
 constexpr uint64_t kDataEntries = 96;
 constexpr uint64_t kChildEntries = 32;
-constexpr size_t kEntryBytes = sizeof(Key) + sizeof(Tag);
+constexpr size_t kEntryBytes = Seal::kEncodedBytes;
 static_assert((kDataEntries + kChildEntries) * kEntryBytes == kBlockBytes);
 
 constexpr Hba kRootNode = kFirstNode;
@@ -47,17 +47,13 @@ constexpr size_t entry_in_parent(Hba place) {
 inline BlockRef load_entry(const Plain& parent, Hba place) {
   const ByteView entry(&parent.bytes[entry_in_parent(place) * kEntryBytes], kEntryBytes);
   if (all_zero(entry)) return {};
-  BlockRef ref{place, {}};
   Decoder in(entry);
-  in.get_bytes(ref.seal.key);
-  in.get_bytes(ref.seal.tag);
-  return ref;
+  return {place, Seal::decode(in)};
 }
 
 inline void store_entry(Plain& parent, size_t entry, const Seal& seal) {
   Encoder out(ByteSpan(parent.bytes).subspan(entry * kEntryBytes, kEntryBytes));
-  out.put_bytes(seal.key);
-  out.put_bytes(seal.tag);
+  seal.encode(out);
 }
 
 }  // namespace sealbench::mht

@@ -13,11 +13,8 @@ Hba place_of(const BlockRef& entry) { return {entry.place.value & ~kByDigest}; }
 
 Seal digest_of(Crypto& crypto, const Sealed& copy) {
   const Digest digest = crypto.sha256(copy.bytes);
-  Seal halves;
-  Decoder in(digest);
-  in.get_bytes(halves.key);
-  in.get_bytes(halves.tag);
-  return halves;
+  Decoder halves(digest);
+  return Seal::decode(halves);
 }
 
 }  // namespace

@@ -39,10 +39,7 @@ Path BucketTree::read_path(uint32_t leaf) {
       throw_forged("the bucket", extents_[level].first);
     }
     Decoder header(buffer_.open_bucket);
-    for (Seal& child : children_[level]) {
-      header.get_bytes(child.key);
-      header.get_bytes(child.tag);
-    }
+    for (Seal& child : children_[level]) child = Seal::decode(header);
     for (size_t slot = 0; slot < kBucketSlots; ++slot) {
       decode_slot(header, open_slot(slot), shape_.leaves(), path.buckets[level]);
     }
@@ -55,10 +52,7 @@ void BucketTree::write_path(const Path& path) {
     const Blocks& blocks = path.buckets[level];
     ensure(blocks.size() <= kBucketSlots, "a bucket holds at most Z blocks");
     Encoder header(buffer_.open_bucket);
-    for (const Seal& child : children_[level]) {
-      header.put_bytes(child.key);
-      header.put_bytes(child.tag);
-    }
+    for (const Seal& child : children_[level]) child.encode(header);
     for (size_t slot = 0; slot < kBucketSlots; ++slot) {
       encode_slot(blocks, slot, header, open_slot(slot));
     }

@@ -9,7 +9,6 @@
 namespace sealbench::oram {
 
 constexpr size_t kCheckpointBytesPerBlock = kBlockBytes - Crypto::kRecordOverheadBytes;
-constexpr size_t kSealBytes = sizeof(Key) + sizeof(Tag);
 
 class CheckpointWriter {
  public:

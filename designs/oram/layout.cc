@@ -31,8 +31,8 @@ Layout::Layout(uint64_t capacity_blocks, const Options& options) {
                          .stash_blocks = std::min(blocks, options.number("stash")),
                          .first = {}};
     trees.push_back(tree);
-    checkpoint_bytes +=
-        kSealBytes + tree.side_map_bytes() + tree.stash_blocks * (kLabelBytes + kBlockBytes);
+    checkpoint_bytes += Seal::kEncodedBytes + tree.side_map_bytes() +
+                        tree.stash_blocks * (kLabelBytes + kBlockBytes);
     if (blocks <= options.number("top_entries")) break;
   }
   checkpoint_blocks = ceil_div(checkpoint_bytes + top_map_bytes(), kCheckpointBytesPerBlock);
