@@ -23,6 +23,13 @@ void store_uint(uint8_t* to, uint64_t value) {
   for (size_t i = 0; i < Bytes; ++i) to[i] = static_cast<uint8_t>(value >> (8 * i));
 }
 
+template <size_t Bytes>
+std::array<uint8_t, Bytes> encoded_uint(uint64_t value) {
+  std::array<uint8_t, Bytes> bytes{};
+  store_uint<Bytes>(bytes.data(), value);
+  return bytes;
+}
+
 inline ByteView bytes_of(std::string_view text) {
   return {reinterpret_cast<const uint8_t*>(text.data()), text.size()};
 }

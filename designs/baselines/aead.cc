@@ -30,9 +30,7 @@ ByteSpan entry_of(TagBlock& tags, Lba address) {
 }
 
 std::array<uint8_t, 8> associated_data(Lba address) {
-  std::array<uint8_t, 8> bytes{};
-  if (!switched_off("aead address")) store_uint<8>(bytes.data(), address.value);
-  return bytes;
+  return encoded_uint<8>(switched_off("aead address") ? 0 : address.value);
 }
 
 // Writes wait in trusted memory and go out together with their tag block. That spreads a tag

@@ -7,9 +7,7 @@ namespace sealbench::chunked {
 namespace {
 
 std::array<uint8_t, 8> binding(Hba place) {
-  std::array<uint8_t, 8> bytes{};
-  if (!switched_off("object place")) store_uint<8>(bytes.data(), place.value);
-  return bytes;
+  return encoded_uint<8>(switched_off("object place") ? 0 : place.value);
 }
 
 size_t byte_in_parent(ObjectId id) { return id.index % kDirnodeChildren / 8; }

@@ -174,9 +174,7 @@ std::optional<JournalBlock> Journal::read_block(uint64_t number, Tag& mac) {
 }
 
 Key Journal::key_of(uint64_t number) {
-  std::array<uint8_t, 8> context{};
-  store_uint<8>(context.data(), number);
-  return world_.crypto.derive_key(world_.volume_key, "journal", context);
+  return world_.crypto.derive_key(world_.volume_key, "journal", encoded_uint<8>(number));
 }
 
 Hba Journal::place_of(uint64_t number) const {

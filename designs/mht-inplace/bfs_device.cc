@@ -21,11 +21,7 @@ uint64_t host_nodes(uint64_t capacity_blocks) {
 
 Hba leaf_place(Lba address) { return kFirstNode + address.value / kLeavesPerBlock; }
 
-std::array<uint8_t, 8> associated_data(Lba address) {
-  std::array<uint8_t, 8> bytes;
-  store_uint<8>(bytes.data(), address.value);
-  return bytes;
-}
+std::array<uint8_t, 8> associated_data(Lba address) { return encoded_uint<8>(address.value); }
 
 }  // namespace
 

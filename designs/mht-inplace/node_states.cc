@@ -7,11 +7,7 @@ namespace {
 
 constexpr uint64_t kBudgetDivisor = 32;
 
-std::array<uint8_t, 8> binding(uint64_t page_number) {
-  std::array<uint8_t, 8> bytes;
-  store_uint<8>(bytes.data(), page_number);
-  return bytes;
-}
+std::array<uint8_t, 8> binding(uint64_t page_number) { return encoded_uint<8>(page_number); }
 
 }  // namespace
 

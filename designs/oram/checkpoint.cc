@@ -3,11 +3,7 @@
 namespace sealbench::oram {
 namespace {
 
-std::array<uint8_t, 8> binding(Hba place) {
-  std::array<uint8_t, 8> bytes{};
-  store_uint<8>(bytes.data(), place.value);
-  return bytes;
-}
+std::array<uint8_t, 8> binding(Hba place) { return encoded_uint<8>(place.value); }
 
 }  // namespace
 

@@ -15,9 +15,7 @@ std::string encoded_duration_ns(Action action) {
   const auto started = std::chrono::steady_clock::now();
   action();
   const std::chrono::nanoseconds taken = std::chrono::steady_clock::now() - started;
-  std::array<uint8_t, 8> bytes{};
-  store_uint<8>(bytes.data(), static_cast<uint64_t>(taken.count()));
-  return std::string(text_of(bytes));
+  return std::string(text_of(encoded_uint<8>(static_cast<uint64_t>(taken.count()))));
 }
 
 void expect_moved(int64_t reply, uint64_t bytes) {

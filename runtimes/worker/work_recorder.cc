@@ -7,9 +7,7 @@ namespace {
 
 template <size_t kBytes>
 void append_uint(std::string& to, uint64_t value) {
-  std::array<uint8_t, kBytes> bytes{};
-  store_uint<kBytes>(bytes.data(), value);
-  to += text_of(bytes);
+  to += text_of(encoded_uint<kBytes>(value));
 }
 
 }  // namespace
