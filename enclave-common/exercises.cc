@@ -9,13 +9,6 @@
 namespace sealbench {
 namespace {
 
-const CryptoProvider& provider_named(const Platform& platform, const std::string& name) {
-  for (const CryptoProvider& provider : platform.providers) {
-    if (provider.name == name) return provider;
-  }
-  throw Error(ErrorKind::kUsage, "this runtime has no crypto provider " + name);
-}
-
 // Kept between commands, so that setting it up is in only the first one's time.
 struct Apparatus {
   // Copies range over more than a core's own caches, as those to and from a design's cache do.
@@ -31,7 +24,7 @@ void exercise(const Platform& platform, const Message& command) {
   const uint64_t bytes = command.number("bytes");
   if (bytes > kBlockBytes) throw Error(ErrorKind::kUsage, "an exercise takes at most one block");
   Counters counters;
-  Crypto crypto(provider_named(platform, command.text("provider")), platform.entropy, counters);
+  Crypto crypto(platform.provider_named(command.text("provider")), platform.entropy, counters);
   const Key key = crypto.secrets().next<Key>();
   Aead aead = crypto.make_aead(key);
   Xts xts = crypto.make_xts(key, crypto.secrets().next<Key>());

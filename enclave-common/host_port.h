@@ -1,6 +1,8 @@
 // The raw, untrusted side of the host disk. Disks and filters implement it; designs never see it.
 #pragma once
 
+#include <algorithm>
+
 #include "enclave-common/block.h"
 
 namespace sealbench {
@@ -29,6 +31,12 @@ inline uint64_t total_blocks(std::span<const Extent> extents) {
   uint64_t blocks = 0;
   for (const Extent& extent : extents) blocks += extent.blocks;
   return blocks;
+}
+
+inline bool within_disk(std::span<const Extent> extents, uint64_t disk_blocks) {
+  return std::all_of(extents.begin(), extents.end(), [disk_blocks](const Extent& extent) {
+    return extent.first.value <= disk_blocks && extent.blocks <= disk_blocks - extent.first.value;
+  });
 }
 
 // A failure is a negative errno. The extents of one call are disjoint, lie end to end in the

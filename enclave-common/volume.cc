@@ -9,16 +9,6 @@
 namespace sealbench {
 namespace {
 
-const CryptoProvider& choose_provider(const Platform& platform, const std::string& name) {
-  std::string known;
-  for (const CryptoProvider& provider : platform.providers) {
-    if (name.empty() || provider.name == name) return provider;
-    known += (known.empty() ? "" : ", ") + provider.name;
-  }
-  throw Error(ErrorKind::kUsage,
-              "crypto provider '" + name + "' is not available; this runtime has " + known);
-}
-
 Key placement_key(Crypto& crypto, std::optional<uint64_t> seed) {
   if (!seed) return crypto.secrets().next<Key>();
   Key key{};
@@ -28,6 +18,16 @@ Key placement_key(Crypto& crypto, std::optional<uint64_t> seed) {
 
 }  // namespace
 
+const CryptoProvider& Platform::provider_named(const std::string& name) const {
+  std::string known;
+  for (const CryptoProvider& provider : providers) {
+    if (name.empty() || provider.name == name) return provider;
+    known += (known.empty() ? "" : ", ") + provider.name;
+  }
+  throw Error(ErrorKind::kUsage,
+              "crypto provider '" + name + "' is not available; this runtime has " + known);
+}
+
 std::unique_ptr<Volume> Volume::mount(const Platform& platform, const MountSettings& settings) {
   const trusted_memory::Scope inside(true);
   trusted_memory::reset_peak();
@@ -36,7 +36,7 @@ std::unique_ptr<Volume> Volume::mount(const Platform& platform, const MountSetti
 
 Volume::Volume(const Platform& platform, const MountSettings& settings)
     : spec_(DesignSpec::parse(settings.spec)),
-      provider_(choose_provider(platform, settings.provider)),
+      provider_(platform.provider_named(settings.provider)),
       disk_(platform.disk),
       anchor_(platform.anchor, counters_, spec_.options.anchor_interval()),
       crypto_(provider_, platform.entropy, counters_),

@@ -13,6 +13,9 @@ struct Platform {
   AnchorPort& anchor;
   EntropySource entropy;
   std::vector<CryptoProvider> providers;  // The first is the default.
+
+  // The default for an empty name. Throws a usage error that lists the others.
+  const CryptoProvider& provider_named(const std::string& name) const;
 };
 
 struct MountSettings {

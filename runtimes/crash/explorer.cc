@@ -1,11 +1,11 @@
 #include "runtimes/crash/explorer.h"
 
-#include <malloc.h>
 #include <sys/time.h>
 
 #include <fstream>
 
 #include "runtimes/crash/episode.h"
+#include "runtimes/host/heap.h"
 
 namespace sealbench::crash {
 namespace {
@@ -26,14 +26,6 @@ class Watchdog {
   }
 };
 
-// Returning each device's memory to the kernel would cost more than examining it.
-void keep_freed_memory() {
-#ifdef M_TRIM_THRESHOLD
-  mallopt(M_TRIM_THRESHOLD, -1);
-  mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
-#endif
-}
-
 Message describe(const Verdict& verdict, bool kept_promise) {
   Message reply;
   reply.add("outcome", kOutcomeNames[static_cast<size_t>(verdict.outcome)]);
@@ -52,6 +44,7 @@ Message Explorer::command(const Message& request) {
 }
 
 Message Explorer::record(const Message& request) {
+  // Returning each device's memory to the kernel would cost more than examining it.
   keep_freed_memory();
   episode_.reset();
   const std::string& spec = request.text("spec");

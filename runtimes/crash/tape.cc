@@ -59,7 +59,7 @@ Tape::Tape(Image base, std::span<const BlockWrite> unsynced)
 }
 
 int64_t Tape::read(std::span<const Extent> extents, uint8_t* into, IoLabel /*label*/) {
-  if (!covers(extents)) return -EINVAL;
+  if (!within_disk(extents, now_.size_blocks)) return -EINVAL;
   uint8_t* next = into;
   for (const Extent& extent : extents) {
     for (uint64_t i = 0; i < extent.blocks; ++i, next += kBlockBytes) {
@@ -70,7 +70,7 @@ int64_t Tape::read(std::span<const Extent> extents, uint8_t* into, IoLabel /*lab
 }
 
 int64_t Tape::write(std::span<const Extent> extents, const uint8_t* from, IoLabel label) {
-  if (!covers(extents)) return -EINVAL;
+  if (!within_disk(extents, now_.size_blocks)) return -EINVAL;
   if (writes_.size() > kMaxWrites) return -ENOSPC;
   const uint8_t* next = from;
   for (const Extent& extent : extents) {
@@ -83,7 +83,7 @@ int64_t Tape::write(std::span<const Extent> extents, const uint8_t* from, IoLabe
 }
 
 int64_t Tape::discard(Extent extent) {
-  if (!covers({&extent, 1})) return -EINVAL;
+  if (!within_disk({&extent, 1}, now_.size_blocks)) return -EINVAL;
   for (uint64_t i = 0; i < extent.blocks; ++i) {
     const Hba place = extent.first + i;
     if (block(place, now_.writes) != zeros()) append({place, zeros(), IoLabel::kData});
@@ -135,12 +135,6 @@ const BlockPtr& Tape::block(Hba place, size_t writes) const {
     if (later != history.begin()) return writes_[*std::prev(later)].block;
   }
   return base_.block(place);
-}
-
-bool Tape::covers(std::span<const Extent> extents) const {
-  return std::all_of(extents.begin(), extents.end(), [size = now_.size_blocks](const Extent& one) {
-    return one.first.value <= size && one.blocks <= size - one.first.value;
-  });
 }
 
 void Tape::append(BlockWrite write) {

@@ -91,7 +91,6 @@ class Tape final : public HostPort, public AnchorPort {
   // 1GiB. Only a design that writes in an endless loop gets there.
   static constexpr size_t kMaxWrites = size_t{1} << 18;
 
-  bool covers(std::span<const Extent> extents) const;
   void append(BlockWrite write);
   void note(Call call);
 

@@ -1,6 +1,5 @@
 #include "runtimes/host/memory_disk.h"
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -27,7 +26,7 @@ void store_past_caches(uint8_t* to, const uint8_t* from) {
 }  // namespace
 
 int64_t MemoryDisk::read(std::span<const Extent> extents, uint8_t* into, IoLabel /*label*/) {
-  if (!covers(extents)) return -EINVAL;
+  if (!within_disk(extents, size_blocks_)) return -EINVAL;
   uint8_t* next = into;
   for (const Extent& extent : extents) {
     for (uint64_t i = 0; i < extent.blocks; ++i, next += kBlockBytes) {
@@ -42,7 +41,7 @@ int64_t MemoryDisk::read(std::span<const Extent> extents, uint8_t* into, IoLabel
 }
 
 int64_t MemoryDisk::write(std::span<const Extent> extents, const uint8_t* from, IoLabel /*label*/) {
-  if (!covers(extents)) return -EINVAL;
+  if (!within_disk(extents, size_blocks_)) return -EINVAL;
   const uint8_t* next = from;
   for (const Extent& extent : extents) {
     for (uint64_t i = 0; i < extent.blocks; ++i, next += kBlockBytes) {
@@ -59,7 +58,7 @@ int64_t MemoryDisk::write(std::span<const Extent> extents, const uint8_t* from, 
 }
 
 int64_t MemoryDisk::discard(Extent extent) {
-  if (!covers({&extent, 1})) return -EINVAL;
+  if (!within_disk({&extent, 1}, size_blocks_)) return -EINVAL;
   const Hba end = extent.first + extent.blocks;
   for (Hba place = extent.first; place < end; place = place + 1) {
     if (const uint32_t slot = slot_of(place); slot != 0) {
@@ -80,12 +79,6 @@ bool MemoryDisk::full() const {
   const uint64_t table_bytes = pages_ * kPageBlocks * sizeof(uint32_t);
   return stored_blocks_ == UINT32_MAX ||
          uint64_t{stored_blocks_} * kBlockBytes + table_bytes >= limit_bytes_;
-}
-
-bool MemoryDisk::covers(std::span<const Extent> extents) const {
-  return std::all_of(extents.begin(), extents.end(), [this](const Extent& extent) {
-    return extent.first.value <= size_blocks_ && extent.blocks <= size_blocks_ - extent.first.value;
-  });
 }
 
 const uint32_t* MemoryDisk::page_of(Hba place) const {

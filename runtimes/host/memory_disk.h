@@ -37,7 +37,6 @@ class MemoryDisk final : public HostPort {
     Sealed block;
   };
 
-  bool covers(std::span<const Extent> extents) const;
   // Null if no block in it was ever written.
   const uint32_t* page_of(Hba place) const;
   uint32_t slot_of(Hba place) const;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "enclave-common/codec.h"
 #include "enclave-common/engine.h"
+#include "runtimes/host/frames.h"
 #include "runtimes/host/posix.h"
 
 namespace sealbench {
@@ -77,16 +77,11 @@ void RemoteDevice::write_blocks(uint64_t first, std::string data) {
 }
 
 Message RemoteDevice::call(const Message& request) const {
-  std::string frame = std::string(4, '\0') + request.encode();
-  store_uint<4>(reinterpret_cast<uint8_t*>(frame.data()), frame.size() - 4);
-  std::array<uint8_t, 4> length{};
-  if (!move_all(::write, request_fd_, frame.data(), frame.size()) ||
-      !move_all(::read, reply_fd_, length.data(), length.size())) {
-    throw WorkerGone{};
-  }
-  frame.resize(load_uint<4>(length.data()));
-  if (!move_all(::read, reply_fd_, frame.data(), frame.size())) throw WorkerGone{};
-  Message reply = Message::decode(frame);
+  const std::optional<std::string> encoded =
+      send_frame(request_fd_, request) ? receive_frame(reply_fd_) : std::nullopt;
+  if (!encoded) throw WorkerGone{};
+
+  Message reply = Message::decode(*encoded);
   if (!reply.has("error")) return reply;
   const bool refused = reply.text("error") == name_of(ErrorKind::kRefused);
   throw Error(refused ? ErrorKind::kRefused : ErrorKind::kIo, reply.text("message"));

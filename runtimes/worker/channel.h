@@ -1,14 +1,12 @@
-// The pipes to the harness: messages on standard input and output, each behind a 32-bit length.
+// The pipes to the harness: standard input and output.
 #pragma once
 
-#include <optional>
-
-#include "enclave-common/message.h"
+#include "runtimes/host/frames.h"
 
 namespace sealbench::channel {
 
 // Empty, or false, once the harness has gone.
-std::optional<std::string> receive();
-bool send(const Message& message);
+inline std::optional<std::string> receive() { return receive_frame(STDIN_FILENO); }
+inline bool send(const Message& message) { return send_frame(STDOUT_FILENO, message); }
 
 }  // namespace sealbench::channel

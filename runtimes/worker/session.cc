@@ -1,12 +1,8 @@
 #include "runtimes/worker/session.h"
 
-#include <malloc.h>
-#include <sys/mman.h>
-
-#include <cstring>
-
 #include "runtimes/host/cpu.h"
 #include "runtimes/host/file_disk.h"
+#include "runtimes/host/heap.h"
 #include "runtimes/host/memory_anchor.h"
 #include "runtimes/host/memory_disk.h"
 #include "runtimes/worker/harness_disk.h"
@@ -36,25 +32,6 @@ std::unique_ptr<HostPort> open_disk(const Message& start, size_t& queue_depth) {
 std::unique_ptr<AnchorPort> open_anchor(const Message& start) {
   if (!start.has("anchor")) return std::make_unique<MemoryAnchor>();
   return std::make_unique<FileAnchor>(start.text("anchor"));
-}
-
-// An enclave's heap is in place before its first request, and so is a real disk. Left alone,
-// malloc would put a page fault into the timed part for every new block of cache or memory disk,
-// and again after each free.
-void prefault_heap([[maybe_unused]] uint64_t bytes) {
-#ifdef M_TRIM_THRESHOLD
-  mallopt(M_TRIM_THRESHOLD, -1);
-  mallopt(M_MMAP_THRESHOLD, 32 * kMiB);
-  std::vector<std::unique_ptr<Sealed[]>> pieces(ceil_div(bytes, kMiB));
-  for (std::unique_ptr<Sealed[]>& piece : pieces) {
-    piece.reset(new Sealed[kMiB / kBlockBytes]);
-#ifdef MADV_POPULATE_WRITE
-    // One call in place of a fault for each page, since Linux 5.14.
-    if (madvise(piece.get(), kMiB, MADV_POPULATE_WRITE) == 0) continue;
-#endif
-    std::memset(piece.get(), 1, kMiB);
-  }
-#endif
 }
 
 Message describe_sgx_support() {

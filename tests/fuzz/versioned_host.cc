@@ -21,7 +21,7 @@ ByteView VersionedHost::block_before(size_t moment, Hba place) const {
 }
 
 int64_t VersionedHost::read(std::span<const Extent> extents, uint8_t* into, IoLabel label) {
-  if (!covers(extents)) return -EINVAL;
+  if (!within_disk(extents, size_blocks_)) return -EINVAL;
   uint8_t* next = into;
   for (const Extent& extent : extents) {
     for (uint64_t i = 0; i < extent.blocks; ++i, next += kBlockBytes) {
@@ -37,7 +37,7 @@ int64_t VersionedHost::read(std::span<const Extent> extents, uint8_t* into, IoLa
 }
 
 int64_t VersionedHost::write(std::span<const Extent> extents, const uint8_t* from, IoLabel label) {
-  if (!covers(extents)) return -EINVAL;
+  if (!within_disk(extents, size_blocks_)) return -EINVAL;
   const uint8_t* next = from;
   for (const Extent& extent : extents) {
     for (uint64_t i = 0; i < extent.blocks; ++i, next += kBlockBytes) {
@@ -50,7 +50,7 @@ int64_t VersionedHost::write(std::span<const Extent> extents, const uint8_t* fro
 }
 
 int64_t VersionedHost::discard(Extent extent) {
-  if (!covers({&extent, 1})) return -EINVAL;
+  if (!within_disk({&extent, 1}, size_blocks_)) return -EINVAL;
   for (uint64_t i = 0; i < extent.blocks; ++i) change_block(extent.first + i);
   return 0;
 }
@@ -70,12 +70,6 @@ AnchorReply VersionedHost::compare_and_swap(const AnchorState& expected, const A
   const AnchorReply reply = anchor_.compare_and_swap(expected, next);
   add_change();
   return reply;
-}
-
-bool VersionedHost::covers(std::span<const Extent> extents) const {
-  return std::all_of(extents.begin(), extents.end(), [this](const Extent& extent) {
-    return extent.first.value <= size_blocks_ && extent.blocks <= size_blocks_ - extent.first.value;
-  });
 }
 
 VersionedHost::Change& VersionedHost::add_change() {

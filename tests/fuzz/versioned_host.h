@@ -44,7 +44,6 @@ class VersionedHost final : public HostPort, public AnchorPort {
     MemoryAnchor anchor;
   };
 
-  bool covers(std::span<const Extent> extents) const;
   Change& add_change();
   Change& change_block(Hba place);
 
