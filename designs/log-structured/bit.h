@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "designs/log-structured/layout.h"
+#include "designs/log-structured/index_record.h"
 
 namespace sealbench::lsm {
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "designs/log-structured/bit.h"
+#include "designs/log-structured/layout.h"
+#include "designs/log-structured/range_query.h"
 #include "designs/log-structured/record_cursor.h"
 #include "designs/log-structured/search_lookaside.h"
 #include "enclave-common/lru_cache.h"

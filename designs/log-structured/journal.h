@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "designs/log-structured/journal_block.h"
+#include "designs/log-structured/layout.h"
 #include "enclave-common/batch_io.h"
 
 namespace sealbench::lsm {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "designs/log-structured/record_cursor.h"
 #include "enclave-common/chunked_array.h"
 
