@@ -12,7 +12,8 @@ class ChunkStore {
  public:
   ChunkStore(World& world, const Format& format, Hba first, uint64_t max_places);
 
-  // Staged writes go to the host together, once they fill a batch or with `submit`.
+  // Staged writes go to the host together: with `submit`, when the next does not fit or has another
+  // label, or when one of them is released. Until then `read_chunks` finds them in the batch.
   Entry stage(std::span<const Plain> in, IoLabel label);
   void submit();
   // At once, leaving the batch as it is.

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "enclave-common/block_ref.h"
 #include "enclave-common/world.h"
 
 namespace sealbench::lsm {

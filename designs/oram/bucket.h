@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "enclave-common/codec.h"
-#include "enclave-common/crypto.h"
 
 namespace sealbench::oram {
 

@@ -76,7 +76,6 @@ class Life {
   const std::vector<Step>& steps() const { return steps_; }
   const std::vector<Point>& points() const { return points_; }
   const std::map<std::string, uint64_t>& counters() const { return counters_; }
-  const Oracle& oracle() const { return oracle_; }
   Oracle oracle_at(const Point& point) const;
 
  private:

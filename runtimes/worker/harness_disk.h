@@ -1,7 +1,6 @@
 #pragma once
 
 #include "enclave-common/host_port.h"
-#include "enclave-common/message.h"
 
 namespace sealbench {
 

@@ -7,7 +7,7 @@ namespace sealbench {
 // The command "microbenchmark", for calibration. No design takes part. By its field `of`:
 //
 //   disk     `calls`, each a RecordingFilter::Call, a first block and blocks (8 bytes each), on an
-//            image of `image_blocks`
+//            image of `image_blocks`. Every `extents_per_call` of them go to the disk together
 //   anchor   `count` updates
 //   entry    `count` empty calls into an enclave
 //   trusted  the engine's `exercise`, with its fields
