@@ -4,10 +4,12 @@ import json
 from pathlib import Path
 
 import pandas as pd
+from sealbench.model.costs import CAUSES
 
 # Written by version 0.1.0, before timelines: plain, mht-inplace and a failed log-structured.
 STORED = Path(__file__).parent / "stored" / "run-v1"
 STEADY = [1, 1.01, 0.99, 1.02, 0.98, 1.005]
+_TEMPLATE = pd.read_csv(STORED / "results.csv").iloc[0].to_dict()
 
 
 def cell(attack, verdict, design="d", lacks=(), bugs=()):
@@ -17,7 +19,7 @@ def cell(attack, verdict, design="d", lacks=(), bugs=()):
     return {"attack": attack, "verdict": verdict} | texts | empty | facts
 
 
-def crashes(design="d", states=9, **faults):
+def crashes(design="d", states=500, **faults):
     none = dict.fromkeys(("unrecoverable", "wrong_data", "lost_flushed", "non_atomic", "broken"), 0)
     names = {"design": design, "design_resolved": design, "recovery": "atomic"}
     return names | {"seed": 1, "states": states} | none | faults
@@ -29,14 +31,29 @@ def protecting(*designs):
 
 def rows(speeds, **columns):
     """A design's speed is one figure for each repetition."""
-    template = pd.read_csv(STORED / "results.csv").iloc[0].to_dict()
     return [
-        template
+        _TEMPLATE
         | {"design": design, "design_resolved": design, "repetition": n, "measured_mb_s": speed}
         | {name: v[design] if isinstance(v, dict) else v for name, v in columns.items()}
         for design, series in speeds.items()
         for n, speed in enumerate(series)
     ]
+
+
+def failed(table):
+    return [row | {"status": "failed", "reason": "died", "measured_mb_s": None} for row in table]
+
+
+def priced(profile, speeds):
+    """Columns for `rows`."""
+    shares = {f"modelled_{cause}_seconds": 1 for cause in CAUSES}
+    return {"modelled_profile": profile, "modelled_reason": "", "modelled_mb_s": speeds} | shares
+
+
+def at_rate(writes, speeds, **columns):
+    name, policy = f"w (flush_every={writes}writes)", f"every {writes} writes"
+    rate = {"flush_policy": policy, "flushes": 64 // writes, "stream_sha256": policy}
+    return rows(speeds, comparison=name, sweep_flush_every=f"{writes}writes", **rate, **columns)
 
 
 def steady(speed, repetitions=6):

@@ -9,25 +9,17 @@ import pandas as pd
 import pytest
 import sealbench
 from report_support import STEADY, STORED
-from sealbench import cli as command_line
 from sealbench import statistics
 
 DRIFT = [1, 2, 0.5, 1.5, 0.8, 1.2]  # Of the machine, from one round of repetitions to the next.
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """In this process, which spares importing pandas each time."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("COLUMNS", "250")
-    monkeypatch.setattr("signal.signal", lambda *_: None)
+def command(call):
+    """Returns the error, the parsed JSON or the text."""
 
     def run(*arguments, status=0):
-        monkeypatch.setattr("sys.argv", ["sealbench", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            command_line.main()
-        printed = capsys.readouterr()
-        assert ended.value.code == status, printed.err
+        printed = call(*arguments, status=status, report=True)
         if status == 2:
             return printed.err
         return json.loads(printed.out) if "--json" in arguments else printed.out

@@ -71,7 +71,8 @@ def check(
     else:
         _print_conformance(spec, verdict)
         _print_guarantees(crashes, attacks)
-        print(*([] if verdict.failure else failures), sep="\n", end="\n" * bool(failures))
+        if failures and not verdict.failure:
+            print(*failures, sep="\n")
     if failures:
         raise typer.Exit(1)
 

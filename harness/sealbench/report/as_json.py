@@ -5,10 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from sealbench.columns import kind_of
-from sealbench.report.answer import Answer
 from sealbench.report.contents import Report
 from sealbench.report.contestants import Contestant
-from sealbench.report.contests import PROTECTION, Decision
+from sealbench.report.decisions import PROTECTION, Decision
 from sealbench.report.flush_rates import Series
 from sealbench.report.ranking import Ranking
 from sealbench.report.speed import speed_json
@@ -16,7 +15,7 @@ from sealbench.report.speed import speed_json
 
 def report_json(report: Report) -> dict[str, Any]:
     return {
-        "answer": _answer(report.answer) if report.runs else None,
+        "answer": _answer(report) if report.runs else None,
         "conditions": report.conditions,
         "comparisons": [
             {
@@ -27,30 +26,31 @@ def report_json(report: Report) -> dict[str, Any]:
             }
             for workload in report.workloads
         ],
-        "attacks": report.answer.guarantees.cells,
-        "crashes": report.answer.guarantees.explorations,
+        "attacks": report.guarantees.cells,
+        "crashes": report.guarantees.explorations,
         "speed": speed_json(report.speed),
     }
 
 
-def _answer(answer: Answer) -> dict[str, Any]:
+def _answer(report: Report) -> dict[str, Any]:
+    answer, board = report.answer, report.answer.board
     return {
         "headline": answer.headline,
-        "required": answer.required,
-        "checks": answer.required or PROTECTION,
-        "contests": list(map(_decision, answer.decisions)),
-        "flush_rates": [_series(one) for one in answer.series if len(one.decisions) > 1],
+        "required": board.required,
+        "checks": board.required or PROTECTION,
+        "contests": list(map(_decision, board.decisions)),
+        "flush_rates": [_series(one) for one in board.series if len(one.decisions) > 1],
         "winners": [
             {
-                "design": one.design,
-                "design_resolved": one.resolved,
-                "does_not_stop": answer.unstopped(one),
-                "no_verdict": answer.untried(one),
+                "design": one.contestant.design,
+                "design_resolved": one.contestant.resolved,
+                "does_not_stop": one.unstopped,
+                "no_verdict": one.unjudged,
             }
             for one in answer.winners
         ],
         "caveats": answer.caveats,
-        "gaps": list(map(asdict, answer.gaps)),
+        "gaps": list(map(asdict, report.gaps)),
     }
 
 
@@ -59,10 +59,12 @@ def _decision(decision: Decision) -> dict[str, Any]:
     return {
         "name": contest.name,
         "comparison": contest.workload.name,
-        "run": contest.entrants[0].origin["run"],
+        "run": contest.run,
         "runtime": contest.runtime,
         "flush_policy": contest.workload.first["flush_policy"],
-        **{name: _ranking(getattr(decision, name)) for name in ("overall", "passing", "modelled")},
+        "overall": _ranking(decision.overall),
+        "passing": _ranking(decision.passing),
+        "modelled": {profile: _ranking(one) for profile, one in decision.modelled.items()},
         "excluded": [
             {
                 "design": one.contestant.design,
@@ -80,7 +82,6 @@ def _ranking(ranking: Ranking | None) -> dict[str, Any] | None:
     return {
         "kind": measure.kind,
         "columns": measure.columns,
-        "profile": ranking.leader.profile if measure.kind == "modelled" else None,
         "order": [{"design": one.design, "value": measure.of(one)} for one in ranking.order],
         "winners": [one.design for one in ranking.winners],
         "sureness": ranking.sureness,
@@ -94,7 +95,9 @@ def _series(series: Series) -> dict[str, Any]:
         "workload": series.name,
         "contests": [decision.contest.name for decision in series.decisions],
         "winner_changes": series.changes(),
-        "modelled_winner_changes": series.changes(modelled=True),
+        "modelled_winner_changes": {
+            profile: series.changes(profile) for profile in series.profiles
+        },
         "summary": series.sentence(),
     }
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from sealbench import statistics
 from sealbench.compare.counts import CountChange
 from sealbench.compare.runs import Comparison, Row
 from sealbench.compare.times import Verdict
+from sealbench.report.console import inert, plain_table
 from sealbench.report.formats import (
     MISSING,
     format_confidence,
@@ -20,7 +20,6 @@ from sealbench.report.formats import (
     format_number,
     problems_of,
 )
-from sealbench.report.terminal import plain_table
 from sealbench.results import SCHEMA_VERSION
 
 _STYLES = {"faster": "bold green", "slower": "bold red"}
@@ -64,7 +63,7 @@ def _row_json(row: Row) -> dict[str, Any]:
 
 
 def print_comparison(console: Console, comparison: Comparison) -> None:
-    console.print(Text(f"A is {comparison.before}, and B is {comparison.after}."))
+    console.print(inert(f"A is {comparison.before}, and B is {comparison.after}."))
     _print_setup(console, comparison)
     name_runtimes = len({row.match.runtime for row in comparison.rows}) > 1
     sections: dict[str, dict[str, Row]] = {}
@@ -73,14 +72,14 @@ def print_comparison(console: Console, comparison: Comparison) -> None:
         sections.setdefault(row.match.comparison, {})[label] = row
     for name, rows in sections.items():
         column = next(iter(rows.values())).match.column
-        console.print(Text.assemble((f"\n{name}", "bold"), (f"  {column}", "dim")))
+        console.print(inert(f"\n{name}", "bold") + inert(f"  {column}", "dim"))
         console.print(_table(rows))
         for label, row in rows.items():
             for remark in _problems(row) + _count_remarks(row):
-                console.print(Text(f"{label} {remark}", "yellow"))
-    console.print(Text(f"\n{_totals(comparison)}", "bold"))
+                console.print(inert(f"{label} {remark}", "yellow"))
+    console.print(inert(f"\n{_totals(comparison)}", "bold"))
     for note in _notes(comparison):
-        console.print(Text(note, "dim"))
+        console.print(inert(note, "dim"))
 
 
 def _print_setup(console: Console, comparison: Comparison) -> None:
@@ -92,7 +91,7 @@ def _print_setup(console: Console, comparison: Comparison) -> None:
     table.add_column("B", overflow="fold")
     for difference in comparison.setup:
         values = map(_setting, (difference.before, difference.after))
-        table.add_row(Text(difference.setting), *map(Text, values))
+        table.add_row(inert(difference.setting), *map(inert, values))
     console.print("", table)
 
 
@@ -109,12 +108,12 @@ def _table(rows: dict[str, Row]) -> Table:
         medians = (statistics.median(times) for times in row.match.times())
         counts = f"{len(row.counts)} differ" if row.counts else "vary" if row.unsteady else "equal"
         table.add_row(
-            Text(label),
+            inert(label),
             *(format_number(m.value) if m.repetitions else MISSING for m in medians),
             MISSING if row.time.raw_factor is None else format_number(row.time.raw_factor),
-            Text(format_estimate(row.time.relative)),
-            Text(row.time.verdict, _STYLES.get(row.time.verdict, "")),
-            Text(counts if row.match.finished else MISSING, "bold" if row.counts else ""),
+            inert(format_estimate(row.time.relative)),
+            inert(row.time.verdict, _STYLES.get(row.time.verdict, "")),
+            inert(counts if row.match.finished else MISSING, "bold" if row.counts else ""),
         )
     return table
 

@@ -9,10 +9,12 @@ from sealbench.attack.scripts import builtin_scripts
 from sealbench.checker import Checker
 from sealbench.guarantees import Guarantees, parse_checks
 from sealbench.report import screening
-from sealbench.report.answer import Answer
+from sealbench.report.answer import Answer, answer_to
 from sealbench.report.conditions import run_conditions
-from sealbench.report.contests import contests_of, decide
-from sealbench.report.gaps import gaps_in, is_this_build
+from sealbench.report.contestants import Prices
+from sealbench.report.contests import contests_of
+from sealbench.report.gaps import Gap, gaps_in, is_this_build
+from sealbench.report.rows import Rows
 from sealbench.report.summary import WorkloadSummary, summarise
 from sealbench.results import (
     Run,
@@ -22,6 +24,7 @@ from sealbench.results import (
     load_attacks,
     load_checks,
     load_crashes,
+    load_modelled,
     load_run,
 )
 from sealbench.run_folder import RunFolder
@@ -40,8 +43,14 @@ class Report:
     runs: list[Run]
     conditions: list[str]
     workloads: list[WorkloadSummary]
+    attacks: list[str]  # All that there are.
     answer: Answer
+    gaps: list[Gap]
     checker: Checker
+
+    @property
+    def guarantees(self) -> Guarantees:
+        return self.checker.guarantees
 
     @cached_property
     def speed(self) -> list[Group]:
@@ -51,7 +60,9 @@ class Report:
         """Those that it ran, so that the run's folder answers alike on another machine."""
         if (self.checker.cells or self.checker.explorations) and all(map(is_this_build, self.runs)):
             cells, explorations = load_checks(folder.path)
-            folder.save_checks(cells + self.checker.cells, explorations + self.checker.explorations)
+            cells += [one for one in self.checker.cells if one not in cells]
+            explorations += [one for one in self.checker.explorations if one not in explorations]
+            folder.save_checks(cells, explorations)
 
 
 def load_folders(folders: list[Path]) -> tuple[list[Run], Guarantees]:
@@ -74,18 +85,29 @@ def make_report(
     attacks = list(dict.fromkeys([*builtin_scripts(), *guarantees.attacks]))
     required = parse_checks(question.required, attacks) or _required_by(runs)
     checker = Checker(guarantees, on_progress)
-    if not runs:
-        return Report([], [], [], Answer([], guarantees, required, attacks), checker)
-    results = joined([run.results for run in runs])
-    workloads = summarise(results, question.baseline)
+    conditions, workloads = [], []
+    if runs:
+        results = joined([run.results for run in runs])
+        workloads = summarise(results, question.baseline, _prices(runs))
+        conditions = run_conditions(results)
     contests = list(contests_of(workloads))
     screening.check_required(checker, contests, required)
     if question.attack_leaders:
         screening.attack_leaders(checker, contests, required)
-    decisions = [decide(contest, guarantees, required) for contest in contests]
-    answer = Answer(decisions, guarantees, required, attacks)
-    answer.gaps.extend(gaps_in(answer, runs, checker, question.attack_leaders))
-    return Report(runs, run_conditions(results), workloads, answer, checker)
+    answer = answer_to(contests, required, guarantees, attacks)
+    gaps = list(gaps_in(answer, runs, checker, question.attack_leaders))
+    return Report(runs, conditions, workloads, attacks, answer, gaps, checker)
+
+
+def _prices(runs: list[Run]) -> Prices:
+    """Of the runs with several profiles. Their results have only the first."""
+    prices: Prices = {}
+    for run in runs:
+        if (table := load_modelled(Path(run.name))) is not None:
+            for row in map(Rows.of(table).row, range(len(table))):
+                by_profile = prices.setdefault((run.name, row["measurement_id"]), {})
+                by_profile[row["modelled_profile"]] = row
+    return prices
 
 
 def _required_by(runs: list[Run]) -> list[str]:

@@ -2,15 +2,18 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from sealbench import statistics
 from sealbench.report.formats import problems_of
 from sealbench.report.rows import Rows
 from sealbench.results import numbers
+from sealbench.running.record import Row
 from sealbench.statistics import Estimate
 
 _ORIGIN = ("design", "design_resolved", "runtime", "run", "machine", "build")
+
+# Modelled columns by run and measurement, and then by profile.
+Prices = dict[tuple[str, str], dict[str, Row]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,8 @@ class Contestant:
     origin: dict[str, str]
     runs: Rows  # Only those that succeeded.
     problems: list[str]
+    is_limit: bool = False
+    prices: dict[str, Row] = field(default_factory=dict)  # Its modelled columns, by profile.
     baseline: "Contestant | None" = None  # From the same run, unless it has none or this is it.
     is_baseline: bool = False
     _estimates: dict[str, Estimate] = field(default_factory=dict)
@@ -32,13 +37,8 @@ class Contestant:
         return self.origin["design_resolved"]
 
     @property
-    def is_limit(self) -> bool:
-        return any(self.runs.distinct("is_limit"))
-
-    @cached_property
-    def profile(self) -> str:
-        """Of its modelled figures, if it has any."""
-        return str(next(iter(self.runs.distinct("modelled_profile")), ""))
+    def committed_early(self) -> bool:
+        return self.median("early_commits") > 0
 
     def estimate(self, column: str) -> Estimate:
         if column not in self._estimates:
@@ -63,7 +63,7 @@ class Contestant:
 
 
 def contestants_of(
-    rows: Rows, baseline: str | None, label_runtimes: bool, label_runs: bool
+    rows: Rows, prices: Prices, baseline: str | None, label_runtimes: bool, label_runs: bool
 ) -> list[Contestant]:
     """Rows of different runs are never repetitions, so these must be of one."""
     found = []
@@ -71,7 +71,9 @@ def contestants_of(
         origin = {name: runs[name][0] for name in _ORIGIN}
         label = origin["design"] + f" ({origin['runtime']})" * label_runtimes
         label += f" [{origin['run']}]" * label_runs
-        found.append(Contestant(label, origin, runs.where("status", "ok"), problems_of(runs)))
+        ok, is_limit = runs.where("status", "ok"), any(runs.distinct("is_limit"))
+        priced = _priced(ok.row(), prices) if ok.count else {}
+        found.append(Contestant(label, origin, ok, problems_of(runs), is_limit, priced))
     finished = [contestant for contestant in found if contestant.runs.count]
     chosen = statistics.choose_baseline([contestant.design for contestant in finished], baseline)
     if chosen is None or len(finished) < 2:
@@ -81,3 +83,9 @@ def contestants_of(
         replace(c, is_baseline=True) if c is reference else replace(c, baseline=reference)
         for c in found
     ]
+
+
+def _priced(row: Row, prices: Prices) -> dict[str, Row]:
+    """Repetitions have the same modelled figures, so one stands for all."""
+    own = {row["modelled_profile"]: row} if row.get("modelled_profile") else {}
+    return own | prices.get((row["run"], row["measurement_id"]), {})

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from sealbench.report import charts, speed
-from sealbench.report.answer import Answer, Line
 from sealbench.report.attack_matrix import Matrix
 from sealbench.report.contents import Report
 from sealbench.report.formats import MISSING
+from sealbench.report.margins import contest_lines, flush_lines
 from sealbench.report.modelled import ModelledTable, modelled_tables
+from sealbench.report.phrases import Line
+from sealbench.report.scoreboard import Scoreboard
 from sealbench.report.summary import WorkloadSummary
 from sealbench.report.table_columns import FURTHER_COLUMNS, Column, IntervalColumn
 from sealbench.report.templates import render
@@ -35,14 +37,14 @@ class Section:
 
 def render_report(report: Report, full: bool = False) -> str:
     answer, runs = report.answer, report.runs
-    matrix = Matrix.of(answer.guarantees, answer.attacks)
+    matrix = Matrix.of(report.guarantees, report.attacks)
     if not runs:
         return render("attack_report.html.j2", title="attacks", matrix=matrix)
     full = full or sum(len(one.contestants) for one in report.workloads) <= _MOST_LINES_IN_FULL
     timelines = charts.Timelines(
         {run.name: run.timeline for run in runs if run.timeline is not None and full}
     )
-    lines = _lines_by_workload(answer)
+    lines = _lines_by_workload(answer.board)
     experiments: dict[str, list[Section]] = {}
     anchors = {one: f"w{number}" for number, one in enumerate(report.workloads, 1)}
     for one, anchor in anchors.items():
@@ -61,6 +63,7 @@ def render_report(report: Report, full: bool = False) -> str:
         title=", ".join(dict.fromkeys(run.manifest["suite"]["name"] for run in runs)),
         runs=runs,
         answer=answer,
+        gaps=report.gaps,
         anchors=anchors,
         conditions=report.conditions,
         experiments=experiments,
@@ -72,16 +75,18 @@ def render_report(report: Report, full: bool = False) -> str:
     )
 
 
-def _lines_by_workload(answer: Answer) -> dict[WorkloadSummary, list[Line]]:
+def _lines_by_workload(board: Scoreboard) -> dict[WorkloadSummary, list[Line]]:
     """With one contest, the opening has said it all."""
     lines: dict[WorkloadSummary, list[Line]] = {}
-    if len(answer.decisions) > 1:
-        for decision in answer.decisions:
+    if len(board.decisions) > 1:
+        for decision in board.decisions:
             if len(decision.contest.entrants) > 1:
-                lines.setdefault(decision.contest.workload, []).extend(answer.lines_of(decision))
-        for series in answer.series:
+                lines.setdefault(decision.contest.workload, []).extend(
+                    contest_lines(board, decision)
+                )
+        for series in board.series:
             first = series.decisions[0].contest.workload
-            lines.setdefault(first, []).extend(answer.flush_lines_of(series))
+            lines.setdefault(first, []).extend(flush_lines(board, series))
     return lines
 
 

@@ -3,12 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from sealbench.model.costs import CAUSES
+from sealbench.report.console import inert, plain_table
 from sealbench.report.formats import MISSING, format_number
 from sealbench.report.summary import WorkloadSummary
 from sealbench.running.record import Row
@@ -25,12 +23,11 @@ class ModelledTable:
 
 
 def modelled_tables(workload: WorkloadSummary) -> list[ModelledTable]:
-    """One for each profile. Repetitions have the same figures, so the first stands for all."""
-    firsts: dict[str, dict[str, Row]] = {}
+    """One for each profile."""
+    priced: dict[str, dict[str, Row]] = {}
     for contestant in workload.contestants:
-        for profile in filter(None, contestant.runs.distinct("modelled_profile")):
-            run = contestant.runs.where("modelled_profile", profile).row()
-            firsts.setdefault(profile, {})[contestant.label] = run
+        for profile, run in contestant.prices.items():
+            priced.setdefault(profile, {})[contestant.label] = run
     speed = ("busy %", "busy_percent") if workload.paced else ("MB/s", "mb_s")
     figures = dict([speed, ("p50 µs", "latency_p50_us"), ("p99 µs", "latency_p99_us")])
     headings = [*figures, *(f"{_SHARE_HEADINGS.get(cause, cause)} %" for cause in CAUSES)]
@@ -49,7 +46,7 @@ def modelled_tables(workload: WorkloadSummary) -> list[ModelledTable]:
                 if run.get("modelled_reason")
             ],
         )
-        for profile, runs in firsts.items()
+        for profile, runs in priced.items()
     ]
 
 
@@ -59,23 +56,24 @@ def _figure(run: Row, name: str) -> str:
 
 
 def _shares(run: Row) -> list[str]:
-    seconds = [run[f"modelled_{cause}_seconds"] for cause in CAUSES]
+    seconds = [run.get(f"modelled_{cause}_seconds", math.nan) for cause in CAUSES]
+    if not sum(seconds) > 0:
+        return [MISSING] * len(CAUSES)
     percents = (100 * part / sum(seconds) for part in seconds)
     return ["<1" if 0 < percent < 1 else f"{percent:.0f}" for percent in percents]
 
 
 def print_modelled(console: Console, workload: WorkloadSummary) -> None:
     for modelled in modelled_tables(workload):
-        console.print(Text(f"\nModelled, not measured: {modelled.profile}", "cyan"))
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        table.add_column("design", overflow="fold")
+        console.print(inert(f"\nModelled, not measured: {modelled.profile}", "cyan"))
+        table = plain_table("design")
         for heading, _ in modelled.headings:
             table.add_column(heading.replace(" ", "\n"), justify="right", no_wrap=True)
         for label, cells in modelled.rows:
-            table.add_row(Text(label), *cells)
+            table.add_row(inert(label), *cells)
         if modelled.rows:
             console.print(
-                table, Text("From disk on: shares of the modelled time.", "dim"), sep="\n"
+                table, inert("From disk on: shares of the modelled time.", "dim"), sep="\n"
             )
         for note in modelled.notes:
-            console.print(Text(note, "yellow"))
+            console.print(inert(note, "yellow"))

@@ -2,6 +2,7 @@
 
 from sealbench import statistics
 from sealbench.report.contestants import Contestant
+from sealbench.report.ranking import SATURATED_PERCENT
 from sealbench.report.rows import Rows
 from sealbench.report.table_columns import BUSY, Column
 from sealbench.results import numbers
@@ -11,7 +12,6 @@ from sealbench.statistics import Estimate
 _CLEANING, _COMPACTION = ("_cleaned_segments",), ("major_compactions",)
 # Space can also come back with no block moved: from wholly dead segments, or through holes.
 _RECLAIMING = (*_CLEANING, "sweeps", "threaded_segments")
-_SATURATED_PERCENT = 95
 _BACKGROUND_WORK = {
     "cleaning": (_CLEANING, _RECLAIMING, "Age the device (--age), or run longer."),
     "major compaction": (_COMPACTION, _COMPACTION, "Run longer, or lower --memory."),
@@ -87,7 +87,7 @@ def _outcome_notes(contestants: list[Contestant]) -> list[str]:
             "The kernel refused asynchronous I/O (see fs.aio-max-nr), so the disk took each batch "
             "one request at a time. That slows the designs that write or read in many places."
         )
-    if behind := [c.label for c in contestants if c.median(BUSY.name) > _SATURATED_PERCENT]:
+    if behind := [c.label for c in contestants if c.median(BUSY.name) > SATURATED_PERCENT]:
         notes.append(
             f"This pace saturated {', '.join(behind)}: the latency is mostly queueing, and grows "
             "with the trace's length."

@@ -1,6 +1,7 @@
-"""A ranking in words."""
+"""Rankings and designs in words."""
 
 import math
+from collections.abc import Iterable
 
 from sealbench import statistics
 from sealbench.report.contestants import Contestant
@@ -9,7 +10,19 @@ from sealbench.report.ranking import EXACT_TIE, Measure, Ranking
 from sealbench.statistics import Estimate
 from sealbench.units import format_size
 
+Line = tuple[str, str]  # A label, and its text.
+
+MOST_NAMED = 6
 _MOST_TIED = 4
+
+
+def designs(contestants: Iterable[Contestant], most: int = MOST_NAMED) -> str:
+    return listed(list(dict.fromkeys(one.design for one in contestants)), most)
+
+
+def shortened(lines: list[Line], most: int) -> list[Line]:
+    rest = len(lines) - most
+    return lines[:most] + [(f"And {rest} more", "in report --json.")] * (rest > 0)
 
 
 def superlative(measure: Measure) -> str:
@@ -19,7 +32,7 @@ def superlative(measure: Measure) -> str:
 
 
 def winners(ranking: Ranking) -> str:
-    return listed([winner.design for winner in ranking.winners], _MOST_TIED)
+    return designs(ranking.winners, _MOST_TIED)
 
 
 def winners_or_tie(ranking: Ranking) -> str:
@@ -59,7 +72,7 @@ def lead(ranking: Ranking) -> str:
 
 
 def sureness(ranking: Ranking) -> str:
-    count = ranking.factor.repetitions
+    count = (ranking.factor if ranking.sureness == "tie" else ranking.least_tested).repetitions
     repetitions = "one repetition" if count == 1 else f"{count} repetitions"
     if ranking.sureness != "tie":
         return {
@@ -69,13 +82,14 @@ def sureness(ranking: Ranking) -> str:
             "untested": f"{repetitions}, so it may be noise",
             "alone": "nothing to rank it against",
         }[ranking.sureness]
+    if ranking.measure.is_saturated(ranking.leader):
+        return "a tie, since none keeps this pace"
     if ranking.measure.kind != "measured":
         return f"a tie, within {EXACT_TIE:.0%}"
     return f"a tie, too close to call in {repetitions}"
 
 
 def in_full(ranking: Ranking) -> str:
-    subject = ranking.leader.design
-    others = [winner.design for winner in ranking.winners[1:]]
-    tied = f", with {listed(others, _MOST_TIED)}" if len(others) > 1 else ""
-    return f"{subject}, {lead(ranking)}; {sureness(ranking)}{tied}."
+    others = ranking.winners[1:]
+    tied = f", with {designs(others, _MOST_TIED)}" * (len(others) > 1)
+    return f"{ranking.leader.design}, {lead(ranking)}; {sureness(ranking)}{tied}."

@@ -1,5 +1,6 @@
 """Who leads a group of contestants on one figure, by how much and how surely."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,21 +8,31 @@ from sealbench import statistics
 from sealbench.report.contestants import Contestant
 from sealbench.statistics import Estimate
 
+Kind = Literal["measured", "counted", "modelled"]
 # "likely" has an interval with too little confidence, and "untested" has none.
 Sureness = Literal["exact", "sure", "likely", "untested", "tie", "alone"]
 
 # Counted and modelled figures have no noise, but a lead this small decides nothing.
 EXACT_TIE = 0.01
+# A design this busy is behind the pace, by an amount that the figure does not show.
+SATURATED_PERCENT = 95
 
 
 @dataclass(frozen=True)
 class Measure:
-    kind: Literal["measured", "counted", "modelled"]
+    kind: Kind
     columns: tuple[str, ...]  # They are added up.
     higher_wins: bool
+    profile: str = ""  # If it is modelled.
 
     def of(self, contestant: Contestant) -> float:
+        if self.profile:
+            return float(contestant.prices.get(self.profile, {}).get(self.columns[0], math.nan))
         return sum(map(contestant.median, self.columns))
+
+    def is_saturated(self, contestant: Contestant) -> bool:
+        is_share = self.columns[0].endswith("_busy_percent")
+        return is_share and self.of(contestant) > SATURATED_PERCENT
 
     def ordered(self, contestants: list[Contestant]) -> list[Contestant]:
         """The best first, of those that have the figure."""
@@ -34,10 +45,12 @@ class Measure:
         if self.kind == "measured":
             return statistics.median_ratio(self._pairs(over, under))
         if self.of(under) == 0:
-            return Estimate(float("inf") if self.of(over) else 1, 1)
+            return Estimate(math.inf if self.of(over) else 1, 1)
         return Estimate(self.of(over) / self.of(under), 1)
 
     def beats(self, one: Contestant, other: Contestant) -> bool:
+        if self.is_saturated(one):
+            return False
         factor = self.advantage(one, other)
         if self.kind != "measured":
             return factor.value > 1 + EXACT_TIE
@@ -50,8 +63,10 @@ class Measure:
         return statistics.paired_ratios(over.runs, under.runs, self.columns[0])
 
 
-def speed_measure(kind: Literal["measured", "modelled"], paced: bool) -> Measure:
-    return Measure(kind, (f"{kind}_busy_percent" if paced else f"{kind}_mb_s",), not paced)
+def speed_measure(paced: bool, profile: str = "") -> Measure:
+    """Measured, unless a profile is given."""
+    kind: Kind = "modelled" if profile else "measured"
+    return Measure(kind, (f"{kind}_{'busy_percent' if paced else 'mb_s'}",), not paced, profile)
 
 
 HOST_TRAFFIC = Measure("counted", ("host_read_bytes", "host_write_bytes"), higher_wins=False)
@@ -62,13 +77,29 @@ class Ranking:
     measure: Measure
     order: list[Contestant]
     winners: list[Contestant]  # The first, and all that it does not beat.
-    sureness: Sureness
     rival: Contestant | None = None  # The best that ties with the first, or else the second.
     factor: Estimate = field(default_factory=Estimate)  # The first's advantage over it.
+    least_tested: Estimate = field(default_factory=Estimate)  # Of the first's advantages.
 
     @property
     def leader(self) -> Contestant:
         return self.order[0]
+
+    @property
+    def may_be_noise(self) -> bool:
+        """Whether it has too few repetitions for confidence, be it a lead or a tie."""
+        is_confident = self.least_tested.confidence >= statistics.CONFIDENCE
+        return self.measure.kind == "measured" and self.rival is not None and not is_confident
+
+    @property
+    def sureness(self) -> Sureness:
+        if self.rival is None:
+            return "alone"
+        if len(self.winners) > 1:
+            return "tie"
+        if self.may_be_noise:
+            return "likely" if self.least_tested.has_interval else "untested"
+        return "sure" if self.measure.kind == "measured" else "exact"
 
 
 def rank(contestants: list[Contestant], measure: Measure) -> Ranking | None:
@@ -77,19 +108,9 @@ def rank(contestants: list[Contestant], measure: Measure) -> Ranking | None:
         return None
     leader, *others = order
     if not others:
-        return Ranking(measure, order, order, "alone")
+        return Ranking(measure, order, order)
     tied = [other for other in others if not measure.beats(leader, other)]
     rival = (tied or others)[0]
-    sureness = "tie" if tied else _sureness(measure, leader, others)
-    factor = measure.advantage(leader, rival)
-    return Ranking(measure, order, [leader, *tied], sureness, rival, factor)
-
-
-def _sureness(measure: Measure, leader: Contestant, others: list[Contestant]) -> Sureness:
-    """That of its least certain lead."""
-    if measure.kind != "measured":
-        return "exact"
-    leads = [measure.advantage(leader, other) for other in others]
-    if not all(lead.has_interval for lead in leads):
-        return "untested"
-    return "sure" if all(lead.confidence >= statistics.CONFIDENCE for lead in leads) else "likely"
+    leads = {other: measure.advantage(leader, other) for other in others}
+    least_tested = min(leads.values(), key=lambda lead: lead.repetitions)
+    return Ranking(measure, order, [leader, *tied], rival, leads[rival], least_tested)

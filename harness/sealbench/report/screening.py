@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from sealbench.attack.scripts import builtin_scripts
 from sealbench.checker import Checker
 from sealbench.report.contestants import Contestant
-from sealbench.report.contests import PROTECTION, Contest, decide, winners_of
+from sealbench.report.contests import Contest
+from sealbench.report.decisions import PROTECTION, decide, winners_of
 from sealbench.report.ranking import Measure
 
 # A sweep may have hundreds of configurations. Past these, the report says what is unknown.
@@ -25,9 +26,9 @@ def attack_leaders(checker: Checker, contests: list[Contest], required: list[str
         for contest in contests:
             _screen(checker, contest, contest.measure, screened)
         for contest in contests:
-            _screen(checker, contest, contest.model, screened)
-    decisions = [decide(one, checker.guarantees, required) for one in contests]
-    winners = winners_of(decisions, overall=not required)
+            for model in contest.models:
+                _screen(checker, contest, model, screened)
+    winners = winners_of([decide(one, checker.guarantees, required) for one in contests])
     checker.run(_designs(winners[:_MOST_ATTACKED]), [*builtin_scripts(), "consistency"])
 
 

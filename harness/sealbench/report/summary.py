@@ -7,7 +7,7 @@ import pandas as pd
 from sealbench import statistics
 from sealbench.columns import SHARED_SETUP
 from sealbench.report.conditions import setup_sentences, workload_conditions
-from sealbench.report.contestants import Contestant, contestants_of
+from sealbench.report.contestants import Contestant, Prices, contestants_of
 from sealbench.report.notes import notes_on
 from sealbench.report.rows import Rows
 from sealbench.report.table_columns import (
@@ -57,7 +57,9 @@ class WorkloadSummary:
         return [column for column in columns if any(map(column.adds_to, self.contestants))]
 
 
-def summarise(results: pd.DataFrame, baseline: str | None = None) -> list[WorkloadSummary]:
+def summarise(
+    results: pd.DataFrame, baseline: str | None = None, prices: Prices | None = None
+) -> list[WorkloadSummary]:
     """One for each comparison. Runs share it only if their machine and set-up were the same."""
     statistics.check_baseline(results, baseline)
     table = Rows.of(results)
@@ -74,7 +76,9 @@ def summarise(results: pd.DataFrame, baseline: str | None = None) -> list[Worklo
         contestants = [
             contestant
             for of_run in rows.grouped(rows["run"])
-            for contestant in contestants_of(of_run, baseline, label_runtimes, label_runs)
+            for contestant in contestants_of(
+                of_run, prices or {}, baseline, label_runtimes, label_runs
+            )
         ]
         shown = [contestant for contestant in contestants if contestant.runs.count]
         unfinished = [contestant for contestant in contestants if not contestant.runs.count]
