@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 import sealbench
-from report_support import rows, steady, write_run
+from report_support import cell, crashes, protecting, rows, steady, write_run
 from sealbench import checker, requirements
 from sealbench.catalog import resolve
 from sealbench.suite import checked_suite
@@ -93,6 +93,31 @@ def test_only_the_leaders_are_attacked_and_only_once(call, tmp_path, monkeypatch
     assert answer_of(call, tmp_path / "a") == found["answer"]
 
 
+def test_a_pass_in_a_token_check_is_checked_again(call, tmp_path):
+    spec = {"design_resolved": resolve("crypt").resolved}
+    command = "sealbench attack erase --design crypt --seed 1 --trials 1"
+    cells = [cell("erase", "no-effect", "crypt") | spec | {"command": command}]
+    explorations = [crashes("crypt", states=1) | spec]
+    folder = write_run(tmp_path / "a", rows({"crypt": [1]}, **spec), cells, explorations)
+    found = json.loads(call("report", folder, "--require", "erase,durability", "--json").out)
+    assert found["attacks"][0]["verdict"] == "succeeded"
+    assert found["crashes"][0]["states"] == checker.CRASH_STATES
+
+    cached = list((tmp_path / "cache").rglob("checks-*/*.json"))
+    assert len(cached) == 2
+    for file in cached:
+        file.write_text("{}")
+    assert answer_of(call, folder, "--require", "erase,durability") == found["answer"]
+
+
+def test_a_winner_that_was_only_screened_gets_a_command(call, tmp_path, monkeypatch):
+    monkeypatch.delenv("SEALBENCH_NO_ATTACKS")
+    monkeypatch.setattr("sealbench.report.screening._MOST_ATTACKED", 0)
+    folder = write_run(tmp_path / "a", rows({"a": [2], "b": [1]}), protecting("a", "b"))
+    [gap] = answer_of(call, folder)["gaps"]
+    assert gap["command"].startswith("sealbench attack --design a &&")
+
+
 def suite_of(workload, **settings):
     return checked_suite({"name": "t", "workloads": [workload]} | settings)
 
@@ -105,6 +130,7 @@ def suite_of(workload, **settings):
         ("mht-inplace", ["rollback"], {"mht-inplace.anchor": [True, False]}, []),
         ("fat-slab", BOTH.split(","), {}, []),
         ("plain", ["rollback"], {}, []),
+        ("crypto-limit", ["rollback"], {}, []),
     ],
 )
 def test_variants_promise_what_is_required_and_keep_the_users_options(
@@ -128,6 +154,11 @@ def test_variants_promise_what_is_required_and_keep_the_users_options(
 def test_flush_rates_are_added_once_where_the_user_chose_none(workload, is_swept):
     suite = requirements.with_flush_rates(requirements.with_flush_rates(suite_of(workload)))
     assert len(suite.workloads) == 1 + is_swept
+
+
+def test_a_swept_pattern_that_may_write_gets_flush_rates():
+    suite = suite_of({"pattern": "read"}, sweep={"pattern": ["read", "write"]})
+    assert len(requirements.with_flush_rates(suite).workloads) == 2
 
 
 def test_a_misspelt_check_is_refused_before_anything_runs(call, tmp_path):

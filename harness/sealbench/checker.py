@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from sealbench.attack.matrix import run_cells
-from sealbench.attack.run import Options, run_cell
+from sealbench.attack.run import DEFAULT_TRIALS, Options, run_cell
 from sealbench.attack.scripts import builtin_scripts
 from sealbench.build_identity import sources
 from sealbench.catalog import Spec, catalog, home_runtime, resolve
@@ -19,6 +20,7 @@ from sealbench.guarantees import Cell, Exploration, Guarantees, check_named
 from sealbench.resources import file_sha256
 from sealbench.running.record import Row
 from sealbench.runtimes.native import chosen_worker
+from sealbench.specs import join_spec, split_spec
 from sealbench.user_cache import cache_folder
 
 CRASH_STATES = 500
@@ -62,9 +64,10 @@ class Checker:
             return False
         self._tried.add((resolved, name))
         if name == _CRASHES:
-            return self.guarantees.exploration_of(resolved) is None
+            found = self.guarantees.exploration_of(resolved)
+            return found is None or (found["states"] < CRASH_STATES and not found["broken"])
         cell = self.guarantees.cells_of(resolved).get(name)
-        return cell is None or (cell["verdict"] == "error" and not cell["bugs"])
+        return cell is None or not _is_conclusive(cell)
 
     def _explore(self, spec: Spec) -> None:
         if spec.is_real_system:
@@ -104,6 +107,8 @@ class Checker:
             found = json.loads(self._path(name, spec).read_bytes())
         except (OSError, ValueError):
             return False
+        if not isinstance(found, dict) or found.get("design_resolved") != spec.resolved:
+            return False
         self._add(name, found)
         return True
 
@@ -129,6 +134,14 @@ class Checker:
         return cache_folder("checks", (sources(), file_sha256(chosen_worker())))
 
 
+def _is_conclusive(cell: Cell) -> bool:
+    """Fewer trials than the default may have missed a weakness. Only the command records them."""
+    if cell["verdict"] == "succeeded" or cell["bugs"]:
+        return True
+    trials = re.search(r" --trials ([0-9]{1,9})$", cell["command"])
+    return cell["verdict"] != "error" and not (trials and int(trials[1]) < DEFAULT_TRIALS)
+
+
 def _spec_of(typed: str, resolved: str) -> Spec:
     """A workload's utilisation sets an option that was never typed, and defaults may change."""
     runtime = home_runtime(typed)
@@ -136,13 +149,13 @@ def _spec_of(typed: str, resolved: str) -> Spec:
     if spec.resolved != resolved:
         given, today, then = (_options(text) for text in (typed, spec.resolved, resolved))
         options = given | {key: value for key, value in then.items() if today.get(key) != value}
-        pairs = ",".join(f"{key}={value}" for key, value in options.items())
-        spec = resolve(f"{typed.partition(':')[0]}:{pairs}".removesuffix(":"), runtime)
+        pairs = (f"{key}={value}" for key, value in options.items())
+        spec = resolve(join_spec(split_spec(typed)[0], pairs), runtime)
     if spec.resolved != resolved:
         raise Error("this build has no design with exactly its options")
     return spec
 
 
 def _options(spec: str) -> dict[str, str]:
-    pairs = filter(None, spec.partition(":")[2].split(","))
-    return {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
+    pairs = (pair.partition("=") for pair in split_spec(spec)[1])
+    return {key.strip(): value for key, _, value in pairs}

@@ -8,9 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from sealbench import sweeps
-from sealbench.catalog import catalog, home_runtime, resolve
+from sealbench.catalog import catalog, home_runtime, resolve, resolve_contestant
 from sealbench.errors import UsageError
 from sealbench.guarantees import attack_name, check_named, parse_checks
+from sealbench.specs import join_spec, split_spec
 from sealbench.suite import ALL_DESIGNS, Suite, Workload, is_script
 from sealbench.workloads import PatternWorkload, Swept
 
@@ -41,7 +42,8 @@ def with_variants(suite: Suite, required: list[str]) -> Suite:
     def extended(designs: list[str], all_except: list[str]) -> list[str]:
         every = [name for name in catalog().designs if name not in all_except]
         specs = [one for spec in designs for one in (every if spec == ALL_DESIGNS else [spec])]
-        ours = [spec for spec in specs if home_runtime(spec) == "native"]
+        native = (spec for spec in specs if home_runtime(spec) == "native")
+        ours = [spec for spec in native if not resolve_contestant(spec).limit]
         known = {resolve(spec).resolved: spec for spec in ours}
         for spec in ours:
             variant = _promising(spec, wanted, swept)
@@ -64,13 +66,13 @@ def with_variants(suite: Suite, required: list[str]) -> Suite:
 
 def _promising(spec: str, wanted: set[str], swept: set[str]) -> str:
     """With each option that makes it promise more of what is wanted, unless the user set that."""
-    name, given = resolve(spec).resolved.partition(":")[0], spec.partition(":")[2]
-    fixed = {pair.partition("=")[0] for pair in given.split(",")}
+    name = split_spec(resolve(spec).resolved)[0]
+    fixed = {pair.partition("=")[0].strip() for pair in split_spec(spec)[1]}
     for option in catalog().designs[name].options:
         if option.name in fixed or f"{name}.{option.name}" in swept:
             continue
         for choice in (choice for choice in option.choices if choice != option.default):
-            variant = f"{spec}{',' if ':' in spec else ':'}{option.name}={choice}"
+            variant = join_spec(name, [*split_spec(spec)[1], f"{option.name}={choice}"])
             with suppress(UsageError):  # A choice may need another option beside it.
                 if wanted & {*resolve(variant).promises} > wanted & {*resolve(spec).promises}:
                     spec = variant
@@ -104,10 +106,11 @@ def without_default_rates(workloads: Iterable[dict[str, object]]) -> list[dict[s
 
 def _rate_is_open(suite: Suite, workload: Workload) -> bool:
     is_set = "flush_every" in workload.model_fields_set and workload.flush_every is not None
-    if is_set or "flush_every" in sweeps.sweep_of(suite, workload):
+    swept = sweeps.sweep_of(suite, workload)
+    if is_set or "flush_every" in swept:
         return False
     if isinstance(workload, PatternWorkload):
-        return not workload.pattern.endswith("read") or "pattern" in workload.sweep
+        return not workload.pattern.endswith("read") or "pattern" in swept
     # Each rate reads the input anew, which a pipe does not allow.
     source: Path = vars(workload).get("trace") or vars(workload)["fio"]
     return str(source) != "-" and (source.is_file() or not source.exists())
