@@ -22,6 +22,7 @@ SAFE = cell("eviction", "no-effect")
         ("swap", [cell("swap", "succeeded"), cell("swap", "detected")], [], "failed"),
         ("swap", [cell("mine/swap.py", "detected")], [], "unknown"),
         ("confidentiality", [cell("snoop", "succeeded")], [], "passed"),
+        ("confidentiality", [cell("snoop", "succeeded", bugs=["died"])], [], "unknown"),
         (
             "rollback",
             [cell("rollback", "detected"), cell("tamper", "detected", lacks=["rollback"])],

@@ -191,6 +191,8 @@ def _against(cell: Cell | None, attack: str, check: Check) -> Standing:
     if cell["verdict"] != "succeeded":
         return Standing("passed", f"{attack}: {cell['verdict']}")
     if check.guarantees and not set(check.guarantees) & set(cell["lacks"]):
+        if cell["bugs"]:  # The trials in which the victim failed show nothing of this one.
+            return Standing("unknown", f"the victim of the {attack} attack failed")
         return Standing("passed", f"{attack}: succeeded, against another guarantee")
     return Standing("failed", f"the {attack} attack succeeded")
 

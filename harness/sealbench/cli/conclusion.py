@@ -13,6 +13,7 @@ from sealbench.manifest import now
 from sealbench.report import html, terminal
 from sealbench.report.attack_matrix import Matrix
 from sealbench.report.attack_terminal import print_matrix
+from sealbench.report.console import inert
 from sealbench.report.contents import Question, Report, make_report
 from sealbench.results import load_run
 from sealbench.run_folder import RunFolder, column_names
@@ -60,7 +61,7 @@ class Conclusion:
             problems += [sentence, *verdict.differences[:_SHOWN_DIFFERENCES]]
         problems += [_broken_promise(found) for found in crashes if not found["passed"]]
         for problem in problems:
-            self.messages.print(Text(problem, "red"), soft_wrap=True)
+            self.messages.print(inert(problem, "red"), soft_wrap=True)
         return not problems
 
     def _save_report(self, manifest: Manifest, notes: list[str]) -> Report:
