@@ -224,9 +224,11 @@ def test_an_unavailable_runtime_is_an_error_that_says_why(cli, monkeypatch, tmp_
     assert "runs only on sgx-sim" in cli("bench", "--design", "intel-pfs", status=2).stderr
 
 
-def test_the_selftest_covers_each_available_runtime(cli, tmp_path, quick_scratch):
+def test_the_selftest_covers_each_available_runtime(cli, tmp_path, quick_scratch, monkeypatch):
+    monkeypatch.setenv("SEALBENCH_MACHINE", "a-private-host")
     cli("doctor", "--selftest", "-o", "shared.json", "--scratch", quick_scratch)
     diagnostic = (tmp_path / "shared.json").read_text()
+    assert "a-private-host" not in diagnostic
     statuses = {f["subject"]: f["status"] for f in json.loads(diagnostic)["findings"]}
     for name, candidate in RUNTIMES.items():
         assert statuses.get(f"selftest {name}") == (None if candidate.obstacle() else "ok")

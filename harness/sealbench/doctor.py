@@ -67,7 +67,7 @@ def write_diagnostic(findings: list[Finding], path: Path) -> None:
     diagnostic = {
         "version": 1,
         "sealbench": {"version": version("sealbench"), "source_sha256": source_hash()},
-        "machine": describe_machine(),
+        "machine": {name: fact for name, fact in describe_machine().items() if name != "hostname"},
         "runtimes": {r.name: r.facts(parse_size(DEFAULT_MEMORY)) for r in available},
         "findings": [asdict(finding) for finding in findings],
     }
