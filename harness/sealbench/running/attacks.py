@@ -1,17 +1,18 @@
-"""A suite's attacks. Each cell of the matrix is saved and resumed as a measurement is."""
+"""A suite's attacks: one check for each cell of the matrix."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from sealbench.catalog import resolve
 from sealbench.errors import Error, UsageError
 from sealbench.plan import Plan
 from sealbench.run_folder import RunFolder
-from sealbench.running.record import Record, Row, clocked
+from sealbench.running.checks import run_missing
+from sealbench.running.record import Record, Row
 from sealbench.suite import ALL_ATTACKS
 
 
@@ -32,6 +33,25 @@ class PlannedAttack:
     def id(self) -> str:
         facts = repr((self.name, self.design)).encode()
         return "attack-" + hashlib.sha256(facts).hexdigest()[:16]
+
+    def run(self) -> Record:
+        from sealbench.attack.run import Options, run_cell
+
+        options = Options(self.runtime, seed=self.seed)
+        try:
+            result = run_cell(self.attack, options.setting(self.design), options, False)
+        except Error as error:
+            return Record(self._without_verdict(f"No verdict: {error}."), {}, True)
+        return Record(result._as_json())
+
+    def _without_verdict(self, evidence: str) -> Row:
+        from sealbench.attack.result import AttackResult
+        from sealbench.attack.run import Options
+
+        spec = resolve(self.design, self.runtime)
+        command = Options(self.runtime, seed=self.seed).command(self.attack, spec.typed)
+        facts = self.attack, spec.typed, spec.resolved, self.runtime, 0, self.seed, command
+        return AttackResult(*facts, list(spec.promises), "error", evidence)._as_json()
 
 
 def plan_attacks(plan: Plan) -> list[PlannedAttack]:
@@ -67,35 +87,7 @@ def run_attacks(
     on_progress: Callable[[str], object],
 ) -> list[Row]:
     """The matrix so far. An attack that has not been run is left out."""
-    if not attacks:
-        return []
-    records = folder.records()
-    for number, planned in enumerate(attacks, 1):
-        if planned.id in wanted and planned.id not in records:
-            on_progress(f"Attacking: {number} of {len(attacks)}")
-            records[planned.id] = clocked(partial(_run, planned))
-            folder.save_record(planned.id, records[planned.id])
-    if cells := [records[one.id].columns for one in attacks if one.id in records]:
+    cells = run_missing(attacks, folder, wanted, lambda which: on_progress(f"Attacking: {which}"))
+    if cells:
         folder.save_attacks(cells)
     return cells
-
-
-def _run(planned: PlannedAttack) -> Record:
-    from sealbench.attack.run import Options, run_cell
-
-    options = Options(planned.runtime, seed=planned.seed)
-    try:
-        result = run_cell(planned.attack, options.setting(planned.design), options, False)
-    except Error as error:
-        return Record(_without_verdict(planned, f"No verdict: {error}."), {}, True)
-    return Record(result._as_json())
-
-
-def _without_verdict(planned: PlannedAttack, evidence: str) -> Row:
-    from sealbench.attack.result import AttackResult
-    from sealbench.attack.run import Options
-
-    spec = resolve(planned.design, planned.runtime)
-    command = Options(planned.runtime, seed=planned.seed).command(planned.attack, spec.typed)
-    facts = planned.attack, spec.typed, spec.resolved, planned.runtime, 0, planned.seed, command
-    return AttackResult(*facts, list(spec.promises), "error", evidence)._as_json()

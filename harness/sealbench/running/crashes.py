@@ -1,14 +1,14 @@
-"""A suite's crash explorations. Each design's is saved and resumed as a measurement is."""
+"""A suite's crash explorations: one check for each design."""
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from sealbench.crash import explore
 from sealbench.plan import Plan
 from sealbench.run_folder import RunFolder
-from sealbench.running.record import Record, Row, clocked
+from sealbench.running.checks import run_missing
+from sealbench.running.record import Record, Row
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,9 @@ class PlannedCrashes:
     @property
     def id(self) -> str:
         return "crash-" + hashlib.sha256(self.design.encode()).hexdigest()[:16]
+
+    def run(self) -> Record:
+        return Record(explore(self.design, self.states, self.seed).as_json())
 
 
 def plan_crashes(plan: Plan) -> list[PlannedCrashes]:
@@ -48,18 +51,9 @@ def run_crashes(
     on_progress: Callable[[str], object],
 ) -> list[Row]:
     """The explorations so far, as `sealbench crash --json` prints them."""
-    if not crashes:
-        return []
-    records = folder.records()
-    for number, planned in enumerate(crashes, 1):
-        if planned.id in wanted and planned.id not in records:
-            on_progress(f"Cutting the power: design {number} of {len(crashes)}")
-            records[planned.id] = clocked(partial(_run, planned))
-            folder.save_record(planned.id, records[planned.id])
-    if explorations := [records[one.id].columns for one in crashes if one.id in records]:
+    explorations = run_missing(
+        crashes, folder, wanted, lambda which: on_progress(f"Cutting the power: design {which}")
+    )
+    if explorations:
         folder.save_crashes(explorations)
     return explorations
-
-
-def _run(planned: PlannedCrashes) -> Record:
-    return Record(explore(planned.design, planned.states, planned.seed).as_json())
