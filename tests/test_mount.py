@@ -12,7 +12,7 @@ from nbd_support import KEY, MAIN_DESIGNS, all_ended, descendants, eventually, n
 from sealbench.nbd import attachment, tools
 from sealbench.nbd.ext4 import ext4_on
 from sealbench.nbd.signals import uninterrupted
-from sealbench.user_cache import run_tool
+from sealbench.programs import run_tool
 
 needs_root = needing(tools.needs_to_mount())
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from sealbench import outside_designs
 from sealbench.errors import Error, UsageError
+from sealbench.programs import run_tool
 from sealbench.resources import bundled, source_hash
-from sealbench.user_cache import cache_folder, cached, exclusive, identity_of, run_tool
+from sealbench.user_cache import cache_folder, cached, exclusive, identity_of
 
 
 def compiled(target: str, products: list[str], sgx_sdk: Path | None = None) -> Path:

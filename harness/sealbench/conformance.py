@@ -14,6 +14,7 @@ from typing import Literal
 from sealbench.catalog import resolve
 from sealbench.device import COMMAND_BLOCKS, Device, create_device, open_device
 from sealbench.errors import BudgetError, Error, RefusedError
+from sealbench.running.scratch import IMAGES_PREFIX
 from sealbench.units import BLOCK_SIZE, format_size
 
 _CAPACITY_BLOCKS = 9000
@@ -62,7 +63,7 @@ class Subject:
 
     def execute(self, operations: Iterable[Operation], scratch: Path) -> Counter[str]:
         """On a new image. Returns the counters of all its mounts."""
-        with tempfile.TemporaryDirectory(prefix="sealbench-images-", dir=scratch) as folder:
+        with tempfile.TemporaryDirectory(prefix=IMAGES_PREFIX, dir=scratch) as folder:
             run = _Run(self, Path(folder, "disk.img"))
             try:
                 for operation in operations:

@@ -13,7 +13,7 @@ from sealbench.figure_sources import load_sources
 from sealbench.folders import prepare_folder
 from sealbench.notebook_runner import Execution, Kernel, Notebook, read_notebook
 from sealbench.resources import bundled
-from sealbench.suite_errors import suggestion
+from sealbench.spelling import suggestion
 
 # It goes last, and draws the experiments that no other notebook has asked for.
 _GENERAL = "overview"

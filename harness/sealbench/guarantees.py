@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from sealbench.errors import UsageError
-from sealbench.provenance import misfit
 from sealbench.results import Folder, load_attacks, load_checks, load_crashes
-from sealbench.suite_errors import suggestion
+from sealbench.shapes import misfit
+from sealbench.spelling import suggestion
 
 Cell = dict[str, Any]  # As in attacks.json.
 Exploration = dict[str, Any]  # As in crashes.json.

@@ -1,10 +1,8 @@
 """One design on one workload, in a worker of its own. Python is never on the timed path."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +15,6 @@ from sealbench.model.record import WorkCollector
 from sealbench.model.schema import Profile
 from sealbench.protocol import Value
 from sealbench.runtimes import WorkerSetup
-from sealbench.runtimes.base import files_folder
 from sealbench.streams import pacing
 from sealbench.streams.requests import BlockRequests, Integers, Op
 from sealbench.streams.stream import Stream
@@ -208,20 +205,6 @@ def _space(counters: dict[str, int], live_bytes: int) -> dict[str, float]:
     if live_bytes and "host_stored_bytes" in counters:
         columns["space_amplification"] = counters["host_stored_bytes"] / live_bytes
     return columns
-
-
-@contextmanager
-def scratch_setup(setup: WorkerSetup, scratch: Path) -> Iterator[WorkerSetup]:
-    """The same set-up with new, empty files, which are removed afterwards."""
-    if setup.host == "memory":
-        yield setup
-        return
-    with tempfile.TemporaryDirectory(prefix="sealbench-images-", dir=scratch) as folder:
-        image, anchor = Path(folder, "disk.img"), Path(folder, "disk.img.anchor")
-        image.touch()
-        anchor.touch()
-        files_folder(image).mkdir()
-        yield replace(setup, image=image, anchor=anchor)
 
 
 def _chunks(

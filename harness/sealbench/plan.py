@@ -16,9 +16,9 @@ from sealbench.model.schema import Profile
 from sealbench.results import SCHEMA_VERSION
 from sealbench.runtimes import RUNTIMES, available_runtime, known_runtime
 from sealbench.settings import OWN_SETTINGS
+from sealbench.spelling import suggestion
 from sealbench.streams.stream import Stream
 from sealbench.suite import ALL_DESIGNS, Suite
-from sealbench.suite_errors import suggestion
 from sealbench.sweeps import Point, points
 
 _MAX_MEASUREMENTS = 100_000

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from sealbench.errors import UsageError
+from sealbench.shapes import misfit
 
-# What every version has written, and readers rely on. `str` as a key stands for any key.
+# What every version has written, and readers rely on.
 _MANIFEST_SHAPE = {
     "sealbench": {"version": str, "source_sha256": str},
     "started": str,
@@ -21,18 +22,6 @@ _MANIFEST_SHAPE = {
 def check_manifest(manifest: dict[str, Any], path: Path) -> None:
     if place := misfit(manifest, _MANIFEST_SHAPE, ""):
         raise UsageError(f"{path} is damaged: {place[1:]} is missing, or of the wrong type")
-
-
-def misfit(value: object, shape: object, place: str) -> str:
-    """The first place that does not have the shape, or nothing."""
-    if isinstance(shape, dict) and isinstance(value, dict):
-        shapes = dict.fromkeys(value, shape[str]) if str in shape else shape
-        found = (misfit(value.get(key), part, f"{place}.{key}") for key, part in shapes.items())
-    elif isinstance(shape, list) and isinstance(value, list):
-        found = (misfit(item, shape[0], place) for item in value)
-    else:
-        return "" if isinstance(shape, type) and isinstance(value, shape) else place
-    return next(filter(None, found), "")
 
 
 def machine_name(machine: dict[str, Any]) -> str:

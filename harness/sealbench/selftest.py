@@ -8,7 +8,8 @@ from sealbench.catalog import resolve
 from sealbench.conformance import run_conformance
 from sealbench.errors import Error
 from sealbench.findings import Finding
-from sealbench.measurement import Measurement, scratch_setup
+from sealbench.measurement import Measurement
+from sealbench.running.scratch import scratch_setup
 from sealbench.runtimes import RUNTIMES, WorkerSetup
 from sealbench.streams.stream import Stream
 from sealbench.suite import DEFAULT_DESIGNS

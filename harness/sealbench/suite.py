@@ -32,7 +32,8 @@ from sealbench.settings import (
     Size,
     Timeout,
 )
-from sealbench.suite_errors import Location, MisplacedError, Origin, plain_message, suggestion
+from sealbench.spelling import suggestion
+from sealbench.suite_errors import Location, MisplacedError, Origin, plain_message
 from sealbench.text_files import read_settings
 from sealbench.units import parse_size
 from sealbench.workloads import OnDevice, PatternWorkload, Sweep, TraceWorkload, scaled_size

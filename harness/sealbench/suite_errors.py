@@ -1,13 +1,12 @@
-"""Saying where in a suite a mistake is, and what may have been meant."""
+"""Saying where in a suite a mistake is."""
 
-import difflib
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pydantic_core import ErrorDetails
 
 from sealbench.errors import UsageError
+from sealbench.spelling import suggestion
 
 Location = tuple[int | str, ...]
 
@@ -19,11 +18,6 @@ class MisplacedError(UsageError):
     def __init__(self, location: Location, message: str) -> None:
         super().__init__(message)
         self.location = location
-
-
-def suggestion(typed: object, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(str(typed).lower(), list(known), 1)
-    return f"; did you mean {close[0]}?" if close else ""
 
 
 def plain_message(problem: ErrorDetails) -> str:

@@ -10,7 +10,8 @@ from pydantic import BaseModel, ValidationError
 
 from sealbench.errors import UsageError
 from sealbench.settings import OWN_SETTINGS
-from sealbench.suite_errors import Location, MisplacedError, plain_message, suggestion
+from sealbench.spelling import suggestion
+from sealbench.suite_errors import Location, MisplacedError, plain_message
 from sealbench.units import format_size, parse_size
 from sealbench.workloads import OnDevice, Swept
 

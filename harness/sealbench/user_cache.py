@@ -4,15 +4,11 @@ import fcntl
 import hashlib
 import os
 import shutil
-import subprocess
-import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from sealbench.errors import Error, describe
-
-_LOG_LINES = 40
 
 
 def cached(kind: str, inputs: object, make: Callable[[Path], object]) -> Path:
@@ -58,49 +54,6 @@ def identity_of(path: Path) -> tuple[str, int, int]:
     """Changes when the file is replaced, and costs less than hashing it."""
     status = path.stat()
     return str(path), status.st_size, status.st_mtime_ns
-
-
-def signing_key() -> Path:
-    """This user's enclave signing key. Not in the cache: keys sealed under it depend on it."""
-    key = data_folder() / "signing-key.pem"
-    if key.exists():
-        return key
-    # SGX takes only 3072-bit RSA with the exponent 3.
-    draft = key.with_suffix(f".{os.getpid()}")
-    try:
-        key.parent.mkdir(parents=True, exist_ok=True)
-        run_tool("openssl", "genrsa", "-3", "-out", draft, "3072")
-        os.link(draft, key)
-    except FileExistsError:
-        pass  # Another process was quicker, and its key stands.
-    except OSError as error:
-        raise Error(f"cannot store the signing key: {describe(error)}") from None
-    finally:
-        draft.unlink(missing_ok=True)
-    return key
-
-
-def run_tool(*command: str | Path, cwd: Path | None = None) -> str:
-    """Returns its output, or raises with the end of it."""
-    # CMake and Ninja come with this package, whose environment may not be activated.
-    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
-    try:
-        done = subprocess.run(
-            command,
-            cwd=cwd,
-            env=os.environ | {"PATH": path},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-    except OSError as error:
-        raise Error(f"cannot run {describe(error)}") from None
-    if done.returncode != 0:
-        ending = "\n".join(done.stdout.splitlines()[-_LOG_LINES:])
-        raise Error(f"{Path(command[0]).name} failed:\n{ending}")
-    return done.stdout
 
 
 def _user_folder(variable: str, default: str) -> Path:

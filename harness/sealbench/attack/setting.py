@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sealbench.catalog import Spec, catalog
 from sealbench.errors import BudgetError
-from sealbench.measurement import scratch_setup
+from sealbench.running.scratch import scratch_setup
 from sealbench.runtimes import WorkerSetup
 from sealbench.units import BLOCK_SIZE
 from sealbench.worker import Worker

@@ -78,7 +78,7 @@ def figures(
 def _label(pair: str, names: list[str]) -> tuple[str, str]:
     """A spec has equals signs of its own, so the longest name that the runs have is taken."""
     from sealbench.specs import closest
-    from sealbench.suite_errors import suggestion
+    from sealbench.spelling import suggestion
 
     typed = [pair[:place] for place, character in enumerate(pair) if character == "="]
     if not typed:

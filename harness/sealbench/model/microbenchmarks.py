@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sealbench.measurement import scratch_setup
 from sealbench.model.record import Call
 from sealbench.protocol import Value
+from sealbench.running.scratch import scratch_setup
 from sealbench.runtimes import WorkerSetup
 from sealbench.streams.requests import Integers
 from sealbench.units import BLOCK_SIZE

@@ -1,6 +1,5 @@
 """Finding, combining, checking and writing profiles."""
 
-import difflib
 import hashlib
 import json
 import os
@@ -16,6 +15,7 @@ from pydantic_core import ErrorDetails
 from sealbench.errors import UsageError, describe
 from sealbench.model.schema import SECTIONS, Header, Profile
 from sealbench.resources import bundled
+from sealbench.spelling import nearest
 from sealbench.text_files import read_settings
 from sealbench.units import format_size
 
@@ -147,8 +147,8 @@ def _keys_at(model: type[BaseModel], steps: list[str]) -> list[str]:
 
 
 def _suggestion(typed: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(typed.lower(), list(known), n=1)
-    return f" (did you mean {close[0]}?)" if close else ""
+    meant = nearest(typed, known)
+    return f" (did you mean {meant}?)" if meant else ""
 
 
 def sections_of(profile: Profile) -> Sections:

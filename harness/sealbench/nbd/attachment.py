@@ -11,7 +11,7 @@ from pathlib import Path
 from sealbench.errors import Error
 from sealbench.nbd.signals import uninterrupted
 from sealbench.nbd.tools import has_kernel_nbd, path_of
-from sealbench.user_cache import run_tool
+from sealbench.programs import run_tool
 
 POLL_SECONDS = 0.01
 _START_SECONDS = 60

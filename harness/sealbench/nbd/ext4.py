@@ -23,8 +23,8 @@ from sealbench.errors import Error, UsageError
 from sealbench.nbd.attachment import POLL_SECONDS, attached
 from sealbench.nbd.server import Server, serving
 from sealbench.nbd.tools import path_of
+from sealbench.programs import run_tool
 from sealbench.units import BLOCK_SIZE, format_size
-from sealbench.user_cache import run_tool
 
 # Lazy initialisation would write in the background of the workload.
 MKFS_OPTIONS = (

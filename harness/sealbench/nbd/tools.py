@@ -7,9 +7,9 @@ from pathlib import Path
 from sealbench.compiler import compiled
 from sealbench.errors import Error, UsageError
 from sealbench.findings import Finding
+from sealbench.programs import run_tool
 from sealbench.resources import bundled
 from sealbench.runtimes.base import unmet
-from sealbench.user_cache import run_tool
 
 _PLUGIN = "nbdkit-sealbench-plugin"
 _CAP_SYS_ADMIN = 21

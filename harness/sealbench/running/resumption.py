@@ -9,11 +9,12 @@ from typing import Any, Literal
 from sealbench.errors import UsageError
 from sealbench.manifest import now
 from sealbench.plan import Plan, Planned
-from sealbench.provenance import check_manifest, misfit
+from sealbench.provenance import check_manifest
 from sealbench.run_folder import RunFolder
 from sealbench.running.attacks import PlannedAttack
 from sealbench.running.crashes import PlannedCrashes
-from sealbench.suite_errors import suggestion
+from sealbench.shapes import misfit
+from sealbench.spelling import suggestion
 from sealbench.sweeps import as_number, column_of, option_text
 
 Manifest = dict[str, Any]

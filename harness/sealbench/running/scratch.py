@@ -1,21 +1,23 @@
-"""The folder that a run's images live in, and the removal of those that a killed run left."""
+"""The folders that images live in, and the removal of those that a killed run left."""
 
 import fcntl
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from sealbench.running.locks import try_lock
+from sealbench.runtimes.base import WorkerSetup, files_folder
 
-_PREFIX = "sealbench-images-"
+IMAGES_PREFIX = "sealbench-images-"
 _OWNER = "owner.lock"
 
 
 @contextmanager
 def images_folder(scratch: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=scratch) as name:
+    with tempfile.TemporaryDirectory(prefix=IMAGES_PREFIX, dir=scratch) as name:
         # Locked before it has its name, so that nobody ever takes a live folder for a leftover.
         unnamed = Path(name, "new.lock")
         with unnamed.open("wb") as owner:
@@ -24,10 +26,24 @@ def images_folder(scratch: Path) -> Iterator[Path]:
             yield Path(name)
 
 
+@contextmanager
+def scratch_setup(setup: WorkerSetup, scratch: Path) -> Iterator[WorkerSetup]:
+    """The same set-up with new, empty files, which are removed afterwards."""
+    if setup.host == "memory":
+        yield setup
+        return
+    with tempfile.TemporaryDirectory(prefix=IMAGES_PREFIX, dir=scratch) as folder:
+        image, anchor = Path(folder, "disk.img"), Path(folder, "disk.img.anchor")
+        image.touch()
+        anchor.touch()
+        files_folder(image).mkdir()
+        yield replace(setup, image=image, anchor=anchor)
+
+
 def remove_leftovers(scratch: Path) -> None:
     """Only folders that `images_folder` made, and whose process is known to be gone."""
     with suppress(OSError):
-        for folder in list(scratch.glob(f"{_PREFIX}*")):
+        for folder in list(scratch.glob(f"{IMAGES_PREFIX}*")):
             with suppress(OSError), (folder / _OWNER).open("r+b") as owner:
                 fcntl.flock(owner, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 shutil.rmtree(folder, ignore_errors=True)

@@ -9,12 +9,12 @@ from typing import Self
 
 from sealbench.errors import BudgetError, Error, RefusedError, UsageError, describe
 from sealbench.machine import describe_machine, physical_memory_bytes
-from sealbench.measurement import Measurement, OnProgress, Outcome, PreparedImage, scratch_setup
+from sealbench.measurement import Measurement, OnProgress, Outcome, PreparedImage
 from sealbench.plan import Planned
 from sealbench.provenance import machine_name
 from sealbench.running.record import Record, Row, clocked
 from sealbench.running.room import memory_disk_limit, spare_memory_bytes
-from sealbench.running.scratch import images_folder
+from sealbench.running.scratch import images_folder, scratch_setup
 from sealbench.runtimes import WorkerSetup
 from sealbench.worker import Worker
 

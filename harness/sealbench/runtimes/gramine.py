@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from sealbench.findings import Finding
+from sealbench.programs import run_tool
 from sealbench.protocol import Value
 from sealbench.resources import bundled
 from sealbench.runtimes.base import Host, Launch, Runtime, WorkerSetup
 from sealbench.runtimes.native import native_worker
 from sealbench.runtimes.sgx_hardware import hardware_facts, hardware_needs
-from sealbench.user_cache import cached, identity_of, run_tool, signing_key
+from sealbench.runtimes.signing import signing_key
+from sealbench.user_cache import cached, identity_of
 
 # Gramine brings its own build of these.
 _GLIBC = re.compile(r"lib(c|m|dl|rt|pthread)\.so")

@@ -9,10 +9,12 @@ from typing import Any
 from sealbench.compiler import compiled
 from sealbench.findings import Finding
 from sealbench.machine import read_system_file
+from sealbench.programs import run_tool
 from sealbench.protocol import Value
 from sealbench.runtimes.base import Launch, Runtime, WorkerSetup
 from sealbench.runtimes.sgx_hardware import hardware_facts, hardware_needs
-from sealbench.user_cache import cached, identity_of, run_tool, signing_key
+from sealbench.runtimes.signing import signing_key
+from sealbench.user_cache import cached, identity_of
 
 _STANDARD_SDK = "/opt/intel/sgxsdk"
 _RUNTIME_LIBRARY = "libsgx_urts.so.2"

@@ -1,0 +1,26 @@
+import os
+from pathlib import Path
+
+from sealbench.errors import Error, describe
+from sealbench.programs import run_tool
+from sealbench.user_cache import data_folder
+
+
+def signing_key() -> Path:
+    """This user's enclave signing key. Not in the cache: keys sealed under it depend on it."""
+    key = data_folder() / "signing-key.pem"
+    if key.exists():
+        return key
+    # SGX takes only 3072-bit RSA with the exponent 3.
+    draft = key.with_suffix(f".{os.getpid()}")
+    try:
+        key.parent.mkdir(parents=True, exist_ok=True)
+        run_tool("openssl", "genrsa", "-3", "-out", draft, "3072")
+        os.link(draft, key)
+    except FileExistsError:
+        pass  # Another process was quicker, and its key stands.
+    except OSError as error:
+        raise Error(f"cannot store the signing key: {describe(error)}") from None
+    finally:
+        draft.unlink(missing_ok=True)
+    return key
