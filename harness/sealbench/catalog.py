@@ -6,6 +6,7 @@ from functools import cache
 from sealbench.errors import UsageError
 from sealbench.protocol import as_text, decode
 from sealbench.runtimes import RUNTIMES, WorkerSetup
+from sealbench.specs import design_of
 from sealbench.worker import Worker
 
 
@@ -107,7 +108,7 @@ def resolve_contestant(spec: str, runtime: str = "native") -> Spec:
 
 def wrong_runtime(spec: str, runtime: str) -> str | None:
     """Why a real system cannot be a contestant there, if that is so."""
-    name, homes = spec.partition(":")[0], _homes(spec)
+    name, homes = design_of(spec), _homes(spec)
     return f"{name} runs only on {' and '.join(homes)}" if homes and runtime not in homes else None
 
 
@@ -117,7 +118,7 @@ def home_runtime(spec: str) -> str:
 
 
 def _homes(spec: str) -> list[str]:
-    name = spec.partition(":")[0]
+    name = design_of(spec)
     return [runtime.name for runtime in RUNTIMES.values() if name and runtime.adapter == name]
 
 

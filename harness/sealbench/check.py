@@ -7,6 +7,7 @@ from pathlib import Path
 from sealbench.catalog import catalog, resolve
 from sealbench.conformance import Operation, Subject, random_operations
 from sealbench.errors import Error
+from sealbench.specs import design_of
 
 # Shrinking stops here even if more could go, so that a failure is always reported.
 _MAX_TRIALS = 400
@@ -21,7 +22,7 @@ class Verdict:
 
 
 def check(spec: str, runtime: str, seed: int, scratch: Path) -> Verdict:
-    design = catalog(runtime).designs[resolve(spec, runtime).resolved.partition(":")[0]]
+    design = catalog(runtime).designs[design_of(resolve(spec, runtime).resolved)]
     scale_down = min((case.scale_down for case in design.conformance), default=1)
     try:
         subject = Subject.sized(spec, runtime, scale_down, scratch)

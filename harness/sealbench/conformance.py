@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import Literal
 
 from sealbench.catalog import resolve
-from sealbench.device import COMMAND_BLOCKS, Device, create_device, open_device
+from sealbench.device import COMMAND_BLOCKS, Device, create_device, open_device, worker_of
 from sealbench.errors import BudgetError, Error, RefusedError
 from sealbench.running.scratch import IMAGES_PREFIX
-from sealbench.units import BLOCK_SIZE, format_size
+from sealbench.units import BLOCK_SIZE, KEY_BYTES, format_size
 
 _CAPACITY_BLOCKS = 9000
 _OPERATIONS_PER_MOUNT = 1500
 _SMALLEST_BUDGET = 2**19
-_KEY = bytes(range(16))
+_KEY = bytes(range(KEY_BYTES))
 
 
 class ConformanceError(Error):
@@ -106,7 +106,7 @@ def _random_request(rng: random.Random, capacity: int) -> Operation:
 
 
 def counters_of(device: Device) -> dict[str, int]:
-    return {name: int(value) for name, value in device._worker.call("counters").items()}
+    return {name: int(value) for name, value in worker_of(device).call("counters").items()}
 
 
 def _contents(block: int, version: int) -> bytes:
@@ -151,7 +151,7 @@ class _Run:
                 if self._recovery != "last-close":
                     self._now_durable()
             case "idle":
-                self.device._worker.call("idle")
+                worker_of(self.device).call("idle")
             case "close" | "crash":
                 self._reopen(crash=operation.action == "crash")
 

@@ -2,4 +2,5 @@
 
 DEFAULT_MEMORY = "32MiB"
 DEFAULT_MOUNT_OPTIONS = "discard"
+DEFAULT_TRIALS = 32
 PERSONALITIES = ("fileserver", "varmail", "oltp", "webserver", "videoserver")

@@ -13,12 +13,11 @@ from sealbench.image_files import locked, new_file, new_folder
 from sealbench.protocol import Value
 from sealbench.runtimes import known_runtime
 from sealbench.runtimes.base import WorkerSetup, files_folder
-from sealbench.units import BLOCK_SIZE, parse_size
+from sealbench.units import BLOCK_SIZE, KEY_BYTES, parse_size
 from sealbench.worker import Worker
 
 __all__ = ["BLOCK_SIZE", "Device", "create_device", "open_device", "seal_key"]
 
-KEY_BYTES = 16
 SEALED_KEY_MAGIC = b"SEALKEY"
 COMMAND_BLOCKS = 1024  # The engine's limit.
 

@@ -29,3 +29,7 @@ class RollbackError(IntegrityError):
 def describe(error: OSError) -> str:
     cause = error.strerror or str(error)
     return f"{error.filename}: {cause}" if error.filename else cause
+
+
+def cause_of(error: Error | OSError | MemoryError) -> str:
+    return describe(error) if isinstance(error, OSError) else str(error) or "out of memory"

@@ -20,7 +20,7 @@ from sealbench.results import (
     load_modelled,
     load_run,
 )
-from sealbench.specs import closest, split_spec
+from sealbench.specs import closest, design_of
 from sealbench.suite import builtin_suites
 
 # The key in an output's metadata under which a notebook's `Paper` says what it has done.
@@ -45,7 +45,7 @@ class Sources:
         """What figures show, and so can be given a label."""
         columns = ("workload", "comparison", "experiment", "runtime", "run", "modelled_profile")
         shown = (self.results[name].unique() for name in columns if name in self.results)
-        families = (split_spec(design)[0] for design in self.designs)
+        families = (design_of(design) for design in self.designs)
         others = (name for names in shown for name in names if name)
         return list(dict.fromkeys([*self.designs, *families, *others]))
 

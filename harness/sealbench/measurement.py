@@ -19,7 +19,7 @@ from sealbench.streams import pacing
 from sealbench.streams.requests import BlockRequests, Integers, Op
 from sealbench.streams.stream import Stream
 from sealbench.timing import Timeline, Timing
-from sealbench.units import BLOCK_SIZE, format_size
+from sealbench.units import BLOCK_SIZE, KEY_BYTES, format_size
 from sealbench.worker import Worker
 
 # What goes to the worker at once: large, so that the untimed gaps are a negligible part of a run.
@@ -66,7 +66,7 @@ class Measurement:
 
     def prepare(self, path: Path, on_progress: OnProgress) -> PreparedImage:
         """Only formats and fills a device, for `run` to start from a copy of."""
-        key = os.urandom(16)
+        key = os.urandom(KEY_BYTES)
         with self.start_worker(self.setup) as worker:
             self._fill(worker, key, on_progress)
             worker.call("save-image", path=os.fsencode(path.absolute()))
@@ -74,7 +74,7 @@ class Measurement:
 
     def run(self, on_progress: OnProgress, prepared: PreparedImage | None = None) -> Outcome:
         """Raises if any read was wrong."""
-        key = prepared.key if prepared else os.urandom(16)
+        key = prepared.key if prepared else os.urandom(KEY_BYTES)
         priced = self.profiles and not self.spec.unobserved and self.spec.limit != "bare"
         work = WorkCollector(self.stream) if priced else None
         with self.start_worker(self.setup) as worker:

@@ -16,6 +16,7 @@ from sealbench.model.schema import Profile
 from sealbench.results import SCHEMA_VERSION
 from sealbench.runtimes import RUNTIMES, available_runtime, known_runtime
 from sealbench.settings import OWN_SETTINGS
+from sealbench.specs import design_of
 from sealbench.spelling import suggestion
 from sealbench.streams.stream import Stream
 from sealbench.suite import ALL_DESIGNS, Suite
@@ -282,7 +283,7 @@ def _check_contestants(
 
 
 def _idle_sweeps(every_point: list[Point], contestants: list[list[_Contestant]]) -> list[str]:
-    entered = {one.entered_as.partition(":")[0] for of_point in contestants for one in of_point}
+    entered = {design_of(one.entered_as) for of_point in contestants for one in of_point}
     known = {*catalog().designs, *(runtime.adapter for runtime in RUNTIMES.values())}
     notes = []
     for key in dict.fromkeys(key for point in every_point for key in point.options):

@@ -19,8 +19,8 @@ SCHEMA_VERSION = 1
 Folder = str | os.PathLike[str]
 Table: TypeAlias = "pd.DataFrame | Mapping[str, list[Any]]"  # By column.
 
-_MANIFEST, _RESULTS, _TIMELINE = "manifest.json", "results.csv", "timeline.csv"
-_ATTACKS, _CRASHES, _CHECKS = "attacks.json", "crashes.json", "checks.json"
+MANIFEST, RESULTS, _TIMELINE = "manifest.json", "results.csv", "timeline.csv"
+ATTACKS, CRASHES, CHECKS = "attacks.json", "crashes.json", "checks.json"
 _TEXT_COLUMNS = (
     *("modelled_profile", "modelled_reason"),
     *("measurement_id", "design", "design_resolved", "workload", "runtime", "host"),
@@ -67,7 +67,7 @@ def load_run(folder: Folder) -> Run:
     manifest = _manifest(path)
     results = _results(path, manifest)
     if manifest is None:
-        raise UsageError(f"{path} is not a whole run folder: it has no {_MANIFEST}")
+        raise UsageError(f"{path} is not a whole run folder: it has no {MANIFEST}")
     return Run(str(path), manifest, results, load_timeline(path))
 
 
@@ -85,16 +85,16 @@ def load_modelled(folder: Path) -> "pd.DataFrame | None":
 
 def load_attacks(folder: Path) -> list[dict[str, Any]] | None:
     """The cells of the attack matrix, if that is what the folder holds."""
-    if (stored := _json(folder / _ATTACKS)) is None:
+    if (stored := _json(folder / ATTACKS)) is None:
         return None
     if not isinstance(cells := stored.get("cells"), list):
-        raise UsageError(f"{folder / _ATTACKS} is damaged: it has no cells")
+        raise UsageError(f"{folder / ATTACKS} is damaged: it has no cells")
     return cells
 
 
 def load_crashes(folder: Path) -> list[dict[str, Any]]:
     """What the crash explorer found for each design. Empty if it was not run."""
-    path = folder / _CRASHES
+    path = folder / CRASHES
     if (stored := _parsed(path)) is None:
         return []
     if not isinstance(stored, list):
@@ -108,12 +108,12 @@ def load_crashes(folder: Path) -> list[dict[str, Any]]:
 
 def load_checks(folder: Path) -> tuple[Any, Any]:
     """The attacks' cells and the crash explorations that a report ran, unchecked."""
-    stored = _json(folder / _CHECKS) or {}
+    stored = _json(folder / CHECKS) or {}
     return stored.get("cells", []), stored.get("explorations", [])
 
 
 def has_results(folder: Path) -> bool:
-    return (folder / _RESULTS).exists()
+    return (folder / RESULTS).exists()
 
 
 def distinct_folders(folders: Sequence[Folder]) -> list[Path]:
@@ -147,8 +147,8 @@ def numbers(rows: Table, column: str) -> list[float]:
 
 
 def _manifest(folder: Path) -> dict[str, Any] | None:
-    if (manifest := _json(folder / _MANIFEST)) is not None:
-        check_manifest(manifest, folder / _MANIFEST)
+    if (manifest := _json(folder / MANIFEST)) is not None:
+        check_manifest(manifest, folder / MANIFEST)
     return manifest
 
 
@@ -178,7 +178,7 @@ def _versioned(stored: object, path: Path) -> dict[str, Any]:
 def _results(folder: Path, manifest: dict[str, Any] | None) -> "pd.DataFrame":
     import pandas as pd
 
-    path = folder / _RESULTS
+    path = folder / RESULTS
     rows = _table(path, (*_REQUIRED_TEXT, *_REQUIRED_NUMBERS))
     if rows.empty:
         raise UsageError(f"{path} is damaged: it has no rows")

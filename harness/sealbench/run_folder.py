@@ -12,13 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from sealbench.errors import UsageError, describe
-from sealbench.results import SCHEMA_VERSION
+from sealbench.results import ATTACKS, CHECKS, CRASHES, MANIFEST, RESULTS, SCHEMA_VERSION
 from sealbench.running.locks import lock_file
 from sealbench.running.record import Record, Row
 
-MANIFEST = "manifest.json"
-_RESULTS, _REPORT, _ATTACKS = "results.csv", "report.html", "attacks.json"
-_CRASHES, _CHECKS, _RECORDS, _LOCK = "crashes.json", "checks.json", ".records", ".lock"
+_REPORT, _RECORDS, _LOCK = "report.html", ".records", ".lock"
 _SCORECARD = "scorecard"
 _SCORECARD_ENDINGS = (
     *(".json", ".csv", ".md", "-costs.md"),
@@ -95,8 +93,8 @@ class RunFolder:
             *("modelled", "work"),  # Even where the records have been deleted.
             *(name for one in self.records().values() for name in one.tables),
         }
-        names = [MANIFEST, _RESULTS, *(f"{name}.csv" for name in tables)]
-        names += _ATTACKS, _CRASHES, _CHECKS, _REPORT, _RECORDS
+        names = [MANIFEST, RESULTS, *(f"{name}.csv" for name in tables)]
+        names += ATTACKS, CRASHES, CHECKS, _REPORT, _RECORDS
         names += (file.name for file in self._scorecard())
         return [self.path / name for name in names if (self.path / name).exists()]
 
@@ -136,15 +134,15 @@ class RunFolder:
 
     def save_attacks(self, cells: list[dict[str, Any]]) -> None:
         stored = {"schema_version": SCHEMA_VERSION, "cells": cells}
-        self._replace(_ATTACKS, json.dumps(stored, indent=2) + "\n")
+        self._replace(ATTACKS, json.dumps(stored, indent=2) + "\n")
 
     def save_crashes(self, explorations: list[dict[str, Any]]) -> None:
         stored = [{"schema_version": SCHEMA_VERSION} | one for one in explorations]
-        self._replace(_CRASHES, json.dumps(stored, indent=2) + "\n")
+        self._replace(CRASHES, json.dumps(stored, indent=2) + "\n")
 
     def save_checks(self, cells: list[Row], explorations: list[Row]) -> None:
         stored = {"schema_version": SCHEMA_VERSION, "cells": cells, "explorations": explorations}
-        self._replace(_CHECKS, json.dumps(stored, indent=2) + "\n")
+        self._replace(CHECKS, json.dumps(stored, indent=2) + "\n")
 
     def save_report(self, html: str) -> None:
         self._replace(_REPORT, html)
@@ -162,7 +160,7 @@ class RunFolder:
             file.unlink(missing_ok=True)
 
     def save_results(self, rows: list[Row]) -> None:
-        self._replace(_RESULTS, _as_csv(column_names(rows), rows))
+        self._replace(RESULTS, _as_csv(column_names(rows), rows))
 
     def save_tables(self, tables: Mapping[str, list[Row]]) -> None:
         """A table that has lost all its rows is removed."""

@@ -1,4 +1,4 @@
-"""Design specs as text, for readers of results, which may name designs that are not built here."""
+"""Design specs as text. Results may name designs that are not built here."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,14 @@ def split_spec(spec: str) -> tuple[str, list[str]]:
     """The design's name, and each KEY=VALUE."""
     name, _, options = spec.partition(":")
     return name, [pair for pair in options.split(",") if pair]
+
+
+def design_of(spec: str) -> str:
+    return split_spec(spec)[0]
+
+
+def options_of(spec: str) -> dict[str, str]:
+    return dict(pair.partition("=")[::2] for pair in split_spec(spec)[1])
 
 
 def join_spec(name: str, options: Iterable[str]) -> str:

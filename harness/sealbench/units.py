@@ -4,6 +4,7 @@ from fractions import Fraction
 from sealbench.errors import UsageError
 
 BLOCK_SIZE = 4096
+KEY_BYTES = 16
 MAX_CAPACITY_BYTES = 256 * 2**40
 
 _SIZE = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,9})?) ?(?:([kmgt])(ib|b)?|b)?", re.IGNORECASE)

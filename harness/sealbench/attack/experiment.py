@@ -18,6 +18,7 @@ from sealbench.attack.setting import Setting
 from sealbench.attack.story import Step
 from sealbench.attack.trial import Trial
 from sealbench.errors import Error, HostError, IntegrityError, UsageError
+from sealbench.units import KEY_BYTES
 
 if TYPE_CHECKING:
     from sealbench.attack.victim import Victim
@@ -50,7 +51,7 @@ class Experiment:
     ) -> None:
         self.setting = setting
         self.trials_of_a_kind = trials
-        self.key = os.urandom(16)
+        self.key = os.urandom(KEY_BYTES)
         self.coins = random.Random(f"victim {seed}")
         self.entries = itertools.count(1)
         self.volumes: list[Volume] = []

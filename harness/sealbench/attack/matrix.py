@@ -15,6 +15,7 @@ from sealbench.attack.run import Options, run_cell
 from sealbench.attack.setting import Setting
 from sealbench.catalog import catalog, resolve
 from sealbench.errors import Error, UsageError
+from sealbench.specs import design_of
 
 _MAX_PROCESSES = 8
 
@@ -38,7 +39,7 @@ def _all_designs(runtime: str) -> list[str]:
         specs += [design.name, *(v for v in variants if _promises(v, runtime) > promised)]
     # The weakest first, with each design's variants after it.
     strength = {name: len(_promises(name, runtime)) for name in catalog(runtime).designs}
-    return sorted(specs, key=lambda spec: strength[spec.partition(":")[0]])
+    return sorted(specs, key=lambda spec: strength[design_of(spec)])
 
 
 def _promises(spec: str, runtime: str) -> set[str]:

@@ -19,10 +19,10 @@ from sealbench.attack.scripts import load_script
 from sealbench.attack.setting import MAX_MEMORY_BYTES, Setting
 from sealbench.attack.story import Step
 from sealbench.catalog import home_runtime, resolve
+from sealbench.defaults import DEFAULT_TRIALS
 from sealbench.errors import UsageError
 from sealbench.units import format_size, parse_size
 
-DEFAULT_TRIALS = 32
 _MAX_TRIALS = 10_000
 
 

@@ -11,7 +11,8 @@ from sealbench.catalog import Spec, catalog
 from sealbench.errors import BudgetError
 from sealbench.running.scratch import scratch_setup
 from sealbench.runtimes import WorkerSetup
-from sealbench.units import BLOCK_SIZE
+from sealbench.specs import design_of
+from sealbench.units import BLOCK_SIZE, KEY_BYTES
 from sealbench.worker import Worker
 
 _CLUSTERS = 4
@@ -34,7 +35,7 @@ class Setting:
     @classmethod
     def of(cls, spec: Spec, runtime: str, memory_bytes: int | None) -> "Setting":
         """With that budget, or else the smallest power of two under which the design formats."""
-        cases = catalog(runtime).designs[spec.resolved.partition(":")[0]].conformance
+        cases = catalog(runtime).designs[design_of(spec.resolved)].conformance
         budgets = [memory_bytes] if memory_bytes else _BUDGETS
         *earlier, last = (
             cls(spec, runtime, budget, cases[0].scale_down if cases else 1, capacity)
@@ -64,5 +65,5 @@ class Setting:
             "format_blocks": self.capacity_blocks(self.clusters(False)),
         }
         with scratch_setup(wanted, Path(tempfile.gettempdir())) as setup, Worker(setup) as worker:
-            worker.call("mount", spec=self.spec.resolved, key=os.urandom(16), **fields)
+            worker.call("mount", spec=self.spec.resolved, key=os.urandom(KEY_BYTES), **fields)
         return self

@@ -22,7 +22,7 @@ from sealbench.cli import (
     trace,
 )
 from sealbench.cli.groups import group
-from sealbench.errors import Error, UsageError, describe
+from sealbench.errors import Error, UsageError, cause_of
 
 app = group(
     "sealbench",
@@ -83,6 +83,5 @@ def main() -> None:
     try:
         app(prog_name="sealbench")
     except (Error, OSError, MemoryError) as error:
-        cause = describe(error) if isinstance(error, OSError) else str(error) or "out of memory"
-        print(f"sealbench: error: {cause}", file=sys.stderr)
+        print(f"sealbench: error: {cause_of(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

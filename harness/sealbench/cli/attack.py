@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from sealbench.cli import flags
+from sealbench.defaults import DEFAULT_TRIALS
 from sealbench.errors import UsageError
 
 
@@ -40,7 +41,9 @@ def attack(
         str | None,
         Option(metavar="SIZE", help="The victim's budget.", show_default="the least that fits"),
     ] = None,
-    trials: Annotated[int, Option(metavar="N", help="How many of each kind to try.")] = 32,
+    trials: Annotated[
+        int, Option(metavar="N", help="How many of each kind to try.")
+    ] = DEFAULT_TRIALS,
     seed: Annotated[int, Option(metavar="N", help="Seeds host and victim, never keys.")] = 1,
     output: flags.Output = None,
     as_json: flags.Json = False,

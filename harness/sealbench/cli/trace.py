@@ -118,7 +118,7 @@ def convert(
     trims = ["fio 3.33 skips trims, saying `bad ddir: 2`"] if requests.total_bytes(Op.TRIM) else []
     for note in read.notes + trims:
         print(f"note: {note}", file=sys.stderr)
-    make_target = shlex.join(["truncate", "-s", f">{read.end_offset}", "--", target])
+    make_target = shlex.join(["truncate", "-s", f">{requests.end_offset}", "--", target])
     replay = shlex.join(["fio", "--name=replay", f"--read_iolog={output if to_file else 'FILE'}"])
     print(
         f"Wrote {len(requests.op):,} requests. Replay: {make_target} && {replay}", file=sys.stderr

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sealbench.results import Run
+from sealbench.specs import options_of
 
 # Places in a manifest that hold findings, digests of the rest, or what differs in any two runs.
 _NOT_SETUP = (
@@ -62,8 +63,7 @@ def _options(run: Run) -> dict[str, dict[str, str]]:
     """Each design's, with the defaults, which may have changed under the same spec."""
     options: dict[str, dict[str, dict[str, None]]] = {}
     for design, resolved in zip(run.results["design"], run.results["design_resolved"], strict=True):
-        for option in filter(None, resolved.partition(":")[2].split(",")):
-            name, _, value = option.partition("=")
+        for name, value in options_of(resolved).items():
             options.setdefault(design, {}).setdefault(name, {})[value] = None
     return {
         design: {name: " or ".join(values) for name, values in of_design.items()}

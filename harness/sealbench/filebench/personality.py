@@ -7,13 +7,13 @@ from pathlib import Path
 from sealbench.defaults import PERSONALITIES
 from sealbench.errors import UsageError, describe
 from sealbench.resources import bundled
+from sealbench.text_files import read_settings
 from sealbench.units import BLOCK_SIZE, format_size
 
 _WRITTEN_FOR_BYTES = 2**30
 _MIN_BYTES = 64 * 2**20  # A video must outlast one read, and each thread must find a file.
 _LARGEST_READ_BYTES = 256 * 2**10
 _MAX_FILES = 2**20 - 2**16  # Filebench has room for 2^20 files and folders.
-_MAX_FILE_BYTES = 2**20
 _RUN = re.compile(r"^[ \t]*(?:ps)?run\b.*$", re.MULTILINE)
 
 
@@ -59,14 +59,10 @@ def _setting(variable: str) -> str:
 
 def _read(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_FILE_BYTES + 1)
+        lines = read_settings(path, "a personality", errors="replace").splitlines()
     except OSError as error:
         known = ", ".join(PERSONALITIES)
         raise UsageError(f"{describe(error)}; the built-in personalities are {known}") from None
-    if len(content) > _MAX_FILE_BYTES:
-        raise UsageError(f"{path} is over 1MiB, too large for a personality")
-    lines = content.decode("utf-8-sig", errors="replace").splitlines()
     # A # inside quotes starts no comment.
     return "\n".join(re.sub(r'("[^"]*")|#.*', r"\1", line).rstrip() for line in lines)
 

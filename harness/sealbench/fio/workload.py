@@ -32,18 +32,21 @@ class FioWorkload(OnDevice):
     define: dict[str, str] = Field(default={})
     flush_every: FlushEvery | None = None
 
+    @property
+    def _builtin(self) -> Path | None:
+        return builtin_jobs().get(str(self.fio))
+
     def beside(self, folder: Path) -> Self:
-        is_builtin = str(self.fio) in builtin_jobs()
-        return self if is_builtin else self.model_copy(update={"fio": folder / self.fio})
+        return self if self._builtin else self.model_copy(update={"fio": folder / self.fio})
 
     def streams(self, seed: int, scale: float = 1) -> list[Stream]:
         """One for each group of jobs between stonewalls."""
         maker = JobMaker(self.size, self.io_size, seed, scale)
         found = list(groups.generate(self.fio, self._chosen_sections(), maker))
-        path = builtin_jobs().get(str(self.fio), self.fio)
+        path = self._builtin or self.fio
         source = {"fio": program.version()}
         if path.is_file():  # A pipe cannot be read again.
-            named = self.fio if str(self.fio) in builtin_jobs() else self.fio.absolute()
+            named = self.fio if self._builtin else self.fio.absolute()
             source |= {"file": str(named), "file_sha256": file_sha256(path)}
         return [
             build_stream(
@@ -63,7 +66,7 @@ class FioWorkload(OnDevice):
 
     def _chosen_sections(self) -> list[Section]:
         try:
-            sections = read_sections(builtin_jobs().get(str(self.fio), self.fio), self.define)
+            sections = read_sections(self._builtin or self.fio, self.define)
         except OSError as error:
             known = ", ".join(builtin_jobs())
             raise UsageError(f"{describe(error)}; the built-in job files are {known}") from None

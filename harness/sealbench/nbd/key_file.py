@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from sealbench.device import KEY_BYTES, SEALED_KEY_MAGIC
+from sealbench.device import SEALED_KEY_MAGIC
 from sealbench.errors import UsageError, describe
+from sealbench.units import KEY_BYTES
 
 _MAX_BYTES = 4096
 _HOW = f"make one with: (umask 077; head -c {KEY_BYTES} /dev/urandom > FILE)"

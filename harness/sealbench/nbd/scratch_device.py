@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sealbench.defaults import DEFAULT_MEMORY
-from sealbench.device import KEY_BYTES, Device, create_device
+from sealbench.device import Device, create_device
 from sealbench.errors import UsageError, describe
+from sealbench.units import KEY_BYTES
 
 
 @contextmanager

@@ -9,8 +9,7 @@ from typing import Any
 from sealbench.columns import kind_of
 from sealbench.errors import UsageError
 from sealbench.plan import Plan
-from sealbench.results import Run, load_attacks, load_run
-from sealbench.run_folder import MANIFEST
+from sealbench.results import MANIFEST, Run, load_attacks, load_run
 from sealbench.running.record import Row
 from sealbench.suite import checked_suite
 from sealbench.suite_errors import Origin

@@ -9,6 +9,7 @@ from pathlib import Path
 from sealbench.errors import UsageError
 from sealbench.machine import available_memory_bytes, physical_memory_bytes
 from sealbench.plan import Planned
+from sealbench.specs import options_of
 from sealbench.units import format_size
 
 _ADVICE = "use --scale or a smaller device, or --compact for a trace"
@@ -86,12 +87,8 @@ def check_room(wanted: list[Need], scratch: Path, jobs: int) -> None:
 
 def likely_stored_bytes(planned: Planned) -> int:
     """A design with spare space may keep every copy that it writes until that is used up."""
-    facts, least = planned.stream.columns, planned.stream.least_stored_bytes
-    options = dict(
-        pair.partition("=")[::2] for pair in planned.spec.resolved.partition(":")[2].split(",")
-    )
-    written = facts["prefill_bytes"] + facts["warmup_bytes"] + facts["user_write_bytes"]
-    written += facts["aging_overwrites"] * facts["capacity_bytes"]
-    spare = options.get("spare", "").removesuffix("%")
-    region = facts["capacity_bytes"] * (100 + int(spare)) // 100 if spare.isdigit() else least
-    return int(max(least, min(written, region)))
+    stream, least = planned.stream, planned.stream.least_stored_bytes
+    spare = options_of(planned.spec.resolved).get("spare", "").removesuffix("%")
+    capacity = stream.columns["capacity_bytes"]
+    region = capacity * (100 + int(spare)) // 100 if spare.isdigit() else least
+    return int(max(least, min(stream.written_bytes, region)))

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
-from sealbench.errors import BudgetError, Error, RefusedError, UsageError, describe
+from sealbench.errors import BudgetError, Error, RefusedError, UsageError, cause_of
 from sealbench.machine import describe_machine, physical_memory_bytes
 from sealbench.measurement import Measurement, OnProgress, Outcome, PreparedImage
 from sealbench.plan import Planned
@@ -49,9 +49,7 @@ class Station:
             with self._measurement(planned, held_fds) as measurement:
                 return self._record(measurement.run(on_progress, prepared), planned.timed)
         except (Error, OSError, MemoryError) as error:
-            reason = describe(error) if isinstance(error, OSError) else str(error)
-            certain = isinstance(error, _CERTAIN)
-            return Record.failure(reason or "out of memory", self.machine, not certain)
+            return Record.failure(cause_of(error), self.machine, not isinstance(error, _CERTAIN))
 
     def keep_images(self, keys: set[str]) -> None:
         """Removes the other prepared images."""
@@ -166,9 +164,8 @@ def _prefault_bytes(planned: Planned, disk_limit_bytes: int) -> int:
     """The budget and, for a memory disk, about what a design will store. The same for all."""
     if not planned.timed:
         return 0
-    facts, wanted = planned.stream.columns, planned.settings.budget_bytes
+    stream, wanted = planned.stream, planned.settings.budget_bytes
     if planned.settings.host == "memory":
-        written = facts["prefill_bytes"] + facts["warmup_bytes"] + facts["user_write_bytes"]
-        written += facts["aging_overwrites"] * facts["capacity_bytes"]
-        wanted += min(written * 3 // 2, facts["capacity_bytes"] * 5 // 2, disk_limit_bytes)
+        capacity = stream.columns["capacity_bytes"]
+        wanted += min(stream.written_bytes * 3 // 2, capacity * 5 // 2, disk_limit_bytes)
     return int(min(wanted, physical_memory_bytes() // 4))

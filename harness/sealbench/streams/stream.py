@@ -40,6 +40,15 @@ class Stream:
     columns: dict[str, Any]  # What it contributes to each row of the results.
     provenance: dict[str, Any]
 
+    @property
+    def written_bytes(self) -> int:
+        """In all, with its preparation. The warm-up counts whole, reads too."""
+        facts = self.columns
+        aging = facts["aging_overwrites"] * facts["capacity_bytes"]
+        return int(
+            facts["prefill_bytes"] + aging + facts["warmup_bytes"] + facts["user_write_bytes"]
+        )
+
     @cached_property
     def prefill_sha256(self) -> str:
         return _sha256(self.prefill)

@@ -50,6 +50,9 @@ class Format(ABC):
     def note(self, text: str) -> None:
         self.notes[text] = None
 
+    def note_heading(self, line: int) -> None:
+        self.note(f"line {line} was skipped as a heading")
+
 
 @cache
 def all_formats() -> dict[str, type[Format]]:

@@ -23,6 +23,7 @@ from sealbench.errors import UsageError, describe
 HEAD_BYTES = 2**16
 _READ_BYTES = 2**20
 _MAX_LAYERS = 3
+_MAX_LISTED = 12
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
     rb"BZh[1-9]": lambda file: _every_stream(file, bz2.BZ2Decompressor),
@@ -198,6 +199,6 @@ def _members(whole: Source, patterns: tuple[str, ...]) -> Iterator[Source]:
         raise UsageError(f"{whole.name} has no member {min(unmatched)}; it has {listed(seen)}")
 
 
-def listed(names: list[str], limit: int = 12) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return (", ".join(names[:limit]) or "none") + more
+def listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
+    return (", ".join(names[:_MAX_LISTED]) or "none") + more

@@ -26,8 +26,6 @@ WHOLE = r"\d+(?:\.0+)?"
 DECIMAL = r"[\d.]+(?:e[-+]\d+)?"
 R_OR_W = r"(?:r|w|read|write)"
 
-_MAX_HEADINGS = 20
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -100,7 +98,7 @@ class TableFormat(Format):
 
     def check_heading(self, line: int, fields: list[str]) -> None:
         """Refuses a header that contradicts the layout."""
-        self.note(f"line {line} was skipped as a heading")
+        self.note_heading(line)
         layout = self.layout
         roles = list(map(role_of, fields))
         # A title has few such words. A row of units has none, but one field for each column.
@@ -159,7 +157,7 @@ class TableFormat(Format):
     @cached_property
     def _plain_headings(self) -> list[tuple[int, list[str]]]:
         found = []
-        for line, fields in self._sample[:_MAX_HEADINGS]:
+        for line, fields in self._sample[: text.MAX_HEADINGS]:
             if self.fits(fields) or not text.is_heading(fields):
                 break
             found.append((line, fields))

@@ -19,6 +19,7 @@ from sealbench.traces.source import HEAD_BYTES, Source
 
 CHUNK_CHARACTERS = 2**21
 MAX_LINE_CHARACTERS = 4096
+MAX_HEADINGS = 20
 NOT_TEXT = f"not a line of a text trace (binary data, or over {MAX_LINE_CHARACTERS} characters)"
 BLANKS = " "  # As a delimiter: any run of spaces and tabs.
 

@@ -13,7 +13,3 @@ class Trace:
     notes: list[str]
     # Of the input as stored. None if a selection ended the reading before the input's end.
     sha256: str | None = None
-
-    @property
-    def end_offset(self) -> int:
-        return int((self.requests.offset + self.requests.length).max())

@@ -27,7 +27,6 @@ _SUMMARY = (
     r"|(PC )?(Reads?|Writes?)\s[\w. ]+:|Trace started at )"
 )
 _OPS = {"r": Op.READ, "w": Op.WRITE, "d": Op.TRIM}
-_MAX_HEADINGS = 20
 
 
 class Blkparse(BlockEventFormat):
@@ -40,7 +39,7 @@ class Blkparse(BlockEventFormat):
     def batches(self) -> Iterator[Batch]:
         headings = self._headings()
         for line in headings:
-            self.note(f"line {line} was skipped as a heading")
+            self.note_heading(line)
         return text.parse_text(self.source, _parse, max(headings, default=0))
 
     def _sample(self) -> list[tuple[int, str]]:
@@ -49,7 +48,7 @@ class Blkparse(BlockEventFormat):
 
     def _headings(self) -> list[int]:
         found = []
-        for number, line in self._sample()[:_MAX_HEADINGS]:
+        for number, line in self._sample()[: text.MAX_HEADINGS]:
             if not text.is_heading(line.split()):
                 break
             found.append(number)

@@ -49,7 +49,7 @@ class FioIolog(TableFormat):
 
     def check_heading(self, line: int, fields: list[str]) -> None:
         if not _HEADER.fullmatch(" ".join(fields)):
-            self.note(f"line {line} was skipped as a heading")
+            self.note_heading(line)
 
     def wanted_columns(self) -> list[int]:
         return list(range(5))

@@ -66,7 +66,7 @@ class MappedCsv(TableFormat):
         return super().batches()
 
     def check_heading(self, line: int, fields: list[str]) -> None:
-        self.note(f"line {line} was skipped as a heading")
+        self.note_heading(line)
 
     def check_field_counts(self, fields: Fields) -> None:
         """Columns after the last mapped one may be empty, but only under a header that has them."""
