@@ -5,7 +5,6 @@ import socket
 import struct
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from sealbench.nbd import tools
 from sealbench.runtimes.base import unmet
 
 KEY = bytes(range(16))
-MAIN_DESIGNS = ["mht-inplace", "log-structured", "fat-slab"]
 READ, WRITE, FLUSH, TRIM, ZERO = 0, 1, 3, 4, 6
 FUA, NO_HOLE = 1, 2
 
@@ -102,10 +100,3 @@ def _status(pid):
         return None
     state, parent = rest.split()[:2]
     return name, state, int(parent)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)

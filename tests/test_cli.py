@@ -8,7 +8,6 @@ from html.parser import HTMLParser
 
 import pytest
 import sealbench
-from sealbench import cli as command_line
 from sealbench import runner
 from sealbench.catalog import catalog
 from sealbench.plan import make_plan
@@ -160,14 +159,9 @@ def test_a_suite_file_names_traces_beside_it_and_flags_override_it(measure, tmp_
         ("run bad.toml", "workloads #1 szie: no such setting"),
     ],
 )
-def test_bad_input_is_refused_before_anything_runs(arguments, cause, tmp_path, monkeypatch, capsys):
+def test_bad_input_is_refused_before_anything_runs(arguments, cause, call, tmp_path):
     (tmp_path / "bad.toml").write_text('[[workloads]]\npattern = "read"\nszie = "1MiB"\n')
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", ["sealbench", *arguments.split()])
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    with pytest.raises(SystemExit, match="2"):
-        command_line.main()
-    assert cause in capsys.readouterr().err
+    assert cause in call(*arguments.split(), status=2).err
     assert os.listdir(tmp_path) == ["bad.toml"]
 
 

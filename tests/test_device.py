@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 import sealbench
+from cases import MAIN_DESIGNS
 from sealbench import BLOCK_SIZE, create_device, open_device
 from sealbench.catalog import catalog
 from sealbench.units import parse_size
@@ -14,7 +15,6 @@ from sealbench.units import parse_size
 KEY = bytes(range(16))
 DATA = bytes(range(256)) * 16
 DESIGNS = list(catalog().designs)
-MAIN_DESIGNS = ["mht-inplace", "log-structured", "fat-slab"]
 every_design = pytest.mark.parametrize("design", DESIGNS)
 
 

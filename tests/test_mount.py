@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pytest
 import sealbench
-from nbd_support import KEY, MAIN_DESIGNS, all_ended, descendants, eventually, needing, started
+from cases import MAIN_DESIGNS
+from nbd_support import KEY, all_ended, descendants, needing, started
 from sealbench.nbd import attachment, tools
 from sealbench.nbd.ext4 import ext4_on
 from sealbench.nbd.signals import uninterrupted
 from sealbench.programs import run_tool
+from suite_support import wait_for
 
 needs_root = needing(tools.needs_to_mount())
 
@@ -55,9 +57,9 @@ def nothing_left_of(process):
     attached_as = _attachment(block)
     yield family
     process.wait()
-    eventually(lambda: all_ended(family))
+    wait_for(lambda: all_ended(family))
     if attached_as:
-        eventually(lambda: _attachment(block) != attached_as)
+        wait_for(lambda: _attachment(block) != attached_as)
     assert str(private) not in Path("/proc/mounts").read_text()
     if process.returncode == -signal.SIGKILL:
         shutil.rmtree(private)

@@ -111,7 +111,7 @@ def test_only_and_design_run_a_part_and_keep_the_rest(call):
     assert set(sealbench.load_results("out")["design"]) == {"crypt"}
 
 
-def test_a_comparison_that_another_machine_began_is_made_anew(call, tmp_path, monkeypatch):
+def test_a_comparison_that_another_machine_began_is_made_anew(call, monkeypatch):
     call(*ONCE)
     monkeypatch.setenv("SEALBENCH_MACHINE", "elsewhere")
     call(*ONCE, "--design", "plain", "--only", "trace")

@@ -12,18 +12,17 @@ from pathlib import Path
 
 import pytest
 import sealbench
+from cases import MAIN_DESIGNS
 from nbd_support import (
     FLUSH,
     FUA,
     KEY,
-    MAIN_DESIGNS,
     NO_HOLE,
     TRIM,
     ZERO,
     Client,
     all_ended,
     descendants,
-    eventually,
     needing,
     needing_program,
     started,
@@ -33,6 +32,7 @@ from sealbench.errors import UsageError
 from sealbench.nbd import tools
 from sealbench.nbd.key_file import read_key
 from sealbench.nbd.server import caveats, claim_socket, serving
+from suite_support import wait_for
 
 needs_nbdkit = needing(tools.needs_to_serve())
 MIB = 2**20
@@ -204,7 +204,7 @@ def test_a_kill_keeps_what_was_flushed_and_leaves_no_process(folder, victim):
             one.write(14, b" lost")
             pids = {name: pid for pid, name in family.items()} | {"python": server.pid}
             os.kill(pids[victim], signal.SIGKILL)
-            eventually(lambda: all_ended(family))
+            wait_for(lambda: all_ended(family))
         if victim != "python":
             assert server.wait() == 1
             assert "died (Killed)" in server.stderr.read()
