@@ -6,7 +6,7 @@ import shlex
 import pytest
 import sealbench
 from report_support import cell, crashes, protecting, rows, steady, write_run
-from sealbench import checker, requirements
+from sealbench import missing_checks, requirements
 from sealbench.catalog import resolve
 from sealbench.suite import checked_suite
 
@@ -18,8 +18,8 @@ STRONG = "mht-inplace:commit=flush,anchor=on"
 @pytest.fixture(autouse=True)
 def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(checker, "CRASH_STATES", 50)
-    monkeypatch.setattr(checker, "_FEW_CELLS", 99)
+    monkeypatch.setattr(missing_checks, "CRASH_STATES", 50)
+    monkeypatch.setattr(missing_checks, "_FEW_CELLS", 99)
 
 
 def answer_of(call, *arguments):
@@ -28,7 +28,9 @@ def answer_of(call, *arguments):
 
 def forbid_checks(monkeypatch):
     for name in ("run_cell", "run_cells", "explore"):
-        monkeypatch.setattr(checker, name, lambda *_, **__: pytest.fail("it was checked again"))
+        monkeypatch.setattr(
+            missing_checks, name, lambda *_, **__: pytest.fail("it was checked again")
+        )
 
 
 def test_a_report_names_the_command_that_measures_what_may_pass(call, tmp_path, monkeypatch):
@@ -74,7 +76,7 @@ def test_the_very_configuration_is_attacked(call):
 
 def test_only_the_leaders_are_attacked_and_only_once(call, tmp_path, monkeypatch):
     monkeypatch.delenv("SEALBENCH_NO_ATTACKS")
-    monkeypatch.setattr(checker, "_FEW_CELLS", 1)
+    monkeypatch.setattr(missing_checks, "_FEW_CELLS", 1)
     monkeypatch.setattr("sealbench.report.screening.builtin_scripts", lambda: ["rollback"])
     speeds = {"plain": 900, "mht-inplace": 500, "fat-slab": 300, "chunked": 100}
     resolved = {name: resolve(name).resolved for name in speeds}
@@ -101,7 +103,7 @@ def test_a_pass_in_a_token_check_is_checked_again(call, tmp_path):
     folder = write_run(tmp_path / "a", rows({"crypt": [1]}, **spec), cells, explorations)
     found = json.loads(call("report", folder, "--require", "erase,durability", "--json").out)
     assert found["attacks"][0]["verdict"] == "succeeded"
-    assert found["crashes"][0]["states"] == checker.CRASH_STATES
+    assert found["crashes"][0]["states"] == missing_checks.CRASH_STATES
 
     cached = list((tmp_path / "cache").rglob("checks-*/*.json"))
     assert len(cached) == 2

@@ -12,7 +12,7 @@ import pytest
 import sealbench
 from cases import EVERY_VARIANT
 from sealbench.cli import model_execution
-from sealbench.cli.measure import RunFlags
+from sealbench.cli.run_flags import RunFlags
 from sealbench.errors import UsageError
 from sealbench.measurement import Measurement
 from sealbench.model import accuracy, profiles

@@ -11,7 +11,7 @@ from sealbench import sweeps
 from sealbench.catalog import catalog, home_runtime, resolve, resolve_contestant
 from sealbench.errors import UsageError
 from sealbench.guarantees import attack_name, check_named, parse_checks
-from sealbench.specs import join_spec, split_spec
+from sealbench.specs import design_of, join_spec, options_of, split_spec
 from sealbench.suite import ALL_DESIGNS, Suite, Workload, is_script
 from sealbench.workloads import PatternWorkload, Swept
 
@@ -66,8 +66,8 @@ def with_variants(suite: Suite, required: list[str]) -> Suite:
 
 def _promising(spec: str, wanted: set[str], swept: set[str]) -> str:
     """With each option that makes it promise more of what is wanted, unless the user set that."""
-    name = split_spec(resolve(spec).resolved)[0]
-    fixed = {pair.partition("=")[0].strip() for pair in split_spec(spec)[1]}
+    name = design_of(resolve(spec).resolved)
+    fixed = options_of(spec)
     for option in catalog().designs[name].options:
         if option.name in fixed or f"{name}.{option.name}" in swept:
             continue

@@ -14,7 +14,8 @@ def design_of(spec: str) -> str:
 
 
 def options_of(spec: str) -> dict[str, str]:
-    return dict(pair.partition("=")[::2] for pair in split_spec(spec)[1])
+    pairs = (pair.partition("=") for pair in split_spec(spec)[1])
+    return {key.strip(): value for key, _, value in pairs}
 
 
 def join_spec(name: str, options: Iterable[str]) -> str:

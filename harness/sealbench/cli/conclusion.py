@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from sealbench.attack.result import AttackResult
-from sealbench.cli.measure import RunFlags
+from sealbench.cli.run_flags import RunFlags
 from sealbench.guarantees import Guarantees
 from sealbench.manifest import now
 from sealbench.report import html, terminal

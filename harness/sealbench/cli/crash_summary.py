@@ -1,12 +1,11 @@
 """What `sealbench crash` prints."""
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from sealbench.crash import FAULTS, Exploration, Finding
 from sealbench.guarantees import CRASH_FAULTS
+from sealbench.report.console import plain_table
 
 _WORDS = CRASH_FAULTS | {"atomic": "atomic"}
 _FAILURES_SHOWN = 3
@@ -17,18 +16,12 @@ def verdict(found: Finding) -> str:
     return f"State {found.state} ({found.phase}), {_WORDS[found.outcome]}{detail}"
 
 
-def _table(first_heading: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(first_heading, overflow="fold")
-    return table
-
-
 def print_results(results: list[Exploration]) -> None:
-    outcomes = _table("design")
+    outcomes = plain_table("design")
     for heading in ("states", *(_WORDS[fault] for fault in FAULTS), "declares"):
         outcomes.add_column(heading.replace(" ", "\n", 1), justify="right", no_wrap=True)
     phases = sorted({phase for result in results for phase in result.phases})
-    coverage = _table("states by phase")
+    coverage = plain_table("states by phase")
     for result in results:
         counts = [result.states, *map(result.count, FAULTS)]
         declared = Text(result.recovery, "" if result.passed else "bold red")

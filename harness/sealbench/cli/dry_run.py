@@ -3,13 +3,12 @@
 import json
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from sealbench.errors import Error
 from sealbench.plan import Planned
+from sealbench.report.console import plain_table
 from sealbench.running.estimates import estimate
 from sealbench.running.resumption import Checks
 from sealbench.running.room import needs
@@ -77,8 +76,7 @@ def _print_tables(console: Console, entries: list[dict[str, Any]]) -> None:
         of_comparison.setdefault((entry["design"], entry["runtime"]), []).append(entry)
     for comparison, contestants in grouped.items():
         console.print(Text(f"\n{comparison}", "bold"))
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        table.add_column("design", overflow="fold")
+        table = plain_table("design")
         table.add_column("runtime")
         for heading in ("to run", "estimated time", "estimated disk"):
             table.add_column(heading, justify="right")

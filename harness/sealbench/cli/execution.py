@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.text import Text
 
 from sealbench.cli.flagged_suite import flagged_suite
-from sealbench.cli.measure import RunFlags, SuiteFields
 from sealbench.cli.progress import progress_bars
+from sealbench.cli.run_flags import RunFlags, SuiteFields
 from sealbench.errors import UsageError
 from sealbench.folders import prepare_folder
 from sealbench.machine import parse_cpus

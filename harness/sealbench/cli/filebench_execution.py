@@ -8,7 +8,7 @@ import typer
 
 from sealbench.cli.execution import execute
 from sealbench.cli.flagged_suite import flagged_suite
-from sealbench.cli.measure import RunFlags
+from sealbench.cli.run_flags import RunFlags
 from sealbench.cli.serving_execution import note
 from sealbench.errors import UsageError
 from sealbench.filebench.live import run_live

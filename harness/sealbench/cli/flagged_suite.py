@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sealbench.cli.measure import RunFlags, SuiteFields
+from sealbench.cli.run_flags import RunFlags, SuiteFields
 from sealbench.errors import UsageError
 from sealbench.settings import OWN_SETTINGS
 from sealbench.suite import Suite, checked_suite

@@ -105,8 +105,8 @@ def check(
 
     It fails if the median error is above 20%.
     """
-    from sealbench.cli.measure import RunFlags
     from sealbench.cli.model_execution import check_model
+    from sealbench.cli.run_flags import RunFlags
 
     run_flags = RunFlags(
         no_attacks=True,

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from sealbench.cli.measure import RunFlags
+from sealbench.cli.run_flags import RunFlags
 from sealbench.errors import UsageError
 from sealbench.fio import program
 from sealbench.folders import prepare_folder

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from sealbench.cli import flags
-from sealbench.cli.measure import RunFlags, with_run_flags
+from sealbench.cli.run_flags import RunFlags, with_run_flags
 from sealbench.cli.serving import MountOptions
 from sealbench.defaults import DEFAULT_MOUNT_OPTIONS, PERSONALITIES
 from sealbench.errors import UsageError

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from sealbench.cli.measure import RunFlags, with_run_flags
+from sealbench.cli.run_flags import RunFlags, with_run_flags
 
 
 @with_run_flags

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from sealbench.cli.execution import execute
-from sealbench.cli.measure import RunFlags, SuiteFields
+from sealbench.cli.run_flags import RunFlags, SuiteFields
 from sealbench.errors import UsageError
 from sealbench.folders import prepare_folder
 from sealbench.run_folder import RunFolder

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from sealbench.attack.scripts import builtin_scripts
-from sealbench.checker import Checker
 from sealbench.guarantees import Guarantees, parse_checks
+from sealbench.missing_checks import Checker
 from sealbench.report import screening
 from sealbench.report.answer import Answer, answer_to
 from sealbench.report.conditions import run_conditions

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from sealbench import outside_designs
 from sealbench.attack.scripts import builtin_scripts
-from sealbench.checker import Checker
 from sealbench.errors import Error
+from sealbench.missing_checks import Checker
 from sealbench.report.answer import Answer
 from sealbench.report.contestants import Contestant
 from sealbench.report.formats import listed

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sealbench.attack.scripts import builtin_scripts
-from sealbench.checker import Checker
+from sealbench.missing_checks import Checker
 from sealbench.report.contestants import Contestant
 from sealbench.report.contests import Contest
 from sealbench.report.decisions import PROTECTION, decide, winners_of

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sealbench.results import Run
+from sealbench.specs import design_of
 from sealbench.speed import mlsdisk, targets
 from sealbench.speed.targets import Target
 from sealbench.statistics import Estimate, median, median_ratio, paired_ratios
@@ -94,7 +95,7 @@ def _ratio(key: str, rows: pd.DataFrame, figure: Estimate, other_mb_s: float) ->
         is_targeted = key != targets.INTEL or first.get("sweep_crypto") != "sgx-sdk"
         work += "" if is_targeted else ", the SDK's crypto"
     if is_targeted and first["is_standard"]:
-        target = targets.TARGETS.get((key, first["workload"], first["design"].partition(":")[0]))
+        target = targets.TARGETS.get((key, first["workload"], design_of(first["design"])))
     latency = _median(rows, "measured_latency_p999_us")
     return Ratio(work, first["design"], figure, _median(rows, _SPEED), other_mb_s, latency, target)
 

@@ -20,7 +20,7 @@ from sealbench.guarantees import Cell, Exploration, Guarantees, check_named
 from sealbench.resources import file_sha256
 from sealbench.running.record import Row
 from sealbench.runtimes.native import chosen_worker
-from sealbench.specs import join_spec, split_spec
+from sealbench.specs import design_of, join_spec, options_of
 from sealbench.user_cache import cache_folder
 
 CRASH_STATES = 500
@@ -147,15 +147,10 @@ def _spec_of(typed: str, resolved: str) -> Spec:
     runtime = home_runtime(typed)
     spec = resolve(typed, runtime)
     if spec.resolved != resolved:
-        given, today, then = (_options(text) for text in (typed, spec.resolved, resolved))
+        given, today, then = map(options_of, (typed, spec.resolved, resolved))
         options = given | {key: value for key, value in then.items() if today.get(key) != value}
         pairs = (f"{key}={value}" for key, value in options.items())
-        spec = resolve(join_spec(split_spec(typed)[0], pairs), runtime)
+        spec = resolve(join_spec(design_of(typed), pairs), runtime)
     if spec.resolved != resolved:
         raise Error("this build has no design with exactly its options")
     return spec
-
-
-def _options(spec: str) -> dict[str, str]:
-    pairs = (pair.partition("=") for pair in split_spec(spec)[1])
-    return {key.strip(): value for key, _, value in pairs}
