@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import sealbench
 from sealbench.catalog import catalog
+from sealbench.figures import Paper
 from sealbench.results import Run
 from sealbench.speed import mlsdisk
 from sealbench.speed.ratios import speed_groups
@@ -59,6 +60,22 @@ def test_a_limit_is_never_taken_for_a_design(call, tmp_path, name):
     assert not (tmp_path / "image").exists()
     for command in (["check"], ["crash", "--design"], ["attack", "--design"]):
         assert "stores nothing" in call(*command, name, status=2).err
+
+
+def test_a_limit_is_not_called_a_real_system_and_keeps_its_price(call, tmp_path):
+    rows = bench(call, "--profile", "hdd", "-o", "out")
+    Paper(tmp_path / "out", tmp_path).table(
+        "t", sealbench.load_results(tmp_path / "out"), "measured_mb_s", "workload"
+    )
+    printed = " ".join(call("report", "out", "--no-attacks", report=True).out.split())
+    page, table = ((tmp_path / name).read_text() for name in ("out/report.html", "t.tex"))
+    assert "disk-limit is a limit, not a design" in page
+    assert "Limits, which store nothing" in table
+    assert "real system" not in (printed + page + table).lower()
+    priced = sealbench.price(tmp_path / "out", "hdd").set_index("design")["modelled_mb_s"].dropna()
+    stored = {name: row["modelled_mb_s"] for name, row in rows.items() if row["modelled_mb_s"]}
+    assert stored
+    assert priced.to_dict() == pytest.approx(stored)
 
 
 def test_every_target_has_its_workload_and_design_in_the_suite():

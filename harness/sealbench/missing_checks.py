@@ -10,11 +10,12 @@ from functools import cached_property
 from pathlib import Path
 
 from sealbench.attack.matrix import run_cells
-from sealbench.attack.run import DEFAULT_TRIALS, Options, run_cell
+from sealbench.attack.run import Options, run_cell
 from sealbench.attack.scripts import builtin_scripts
 from sealbench.build_identity import sources
 from sealbench.catalog import Spec, catalog, home_runtime, resolve
 from sealbench.crash import explore
+from sealbench.defaults import DEFAULT_TRIALS
 from sealbench.errors import Error
 from sealbench.guarantees import Cell, Exploration, Guarantees, check_named
 from sealbench.resources import file_sha256

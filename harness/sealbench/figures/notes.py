@@ -78,7 +78,10 @@ def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
     if len(anchored := points.loc[points["anchored"].astype(bool), "series"]):
         every = len(anchored) == len(points)
         notes.append("Each has an anchor." if every else f"With an anchor: {_listed(anchored)}.")
-    if len(real := points.loc[points["caveat"] != "", "series"]):
+    is_limit = points.reindex(columns=["is_limit"])["is_limit"] == 1
+    if len(limits := points.loc[is_limit, "series"]):
+        notes.append(f"Limits, which store nothing: {_listed(limits)}.")
+    if len(real := points.loc[(points["caveat"] != "") & ~is_limit, "series"]):
         notes.append(f"Real systems, with their own caches and crypto: {_listed(real)}.")
     for work, spared in points[points["never_ran"] != ""].groupby("never_ran", sort=False):
         is_all = len(spared) == points["series"].isin(spared["series"]).sum()

@@ -24,7 +24,7 @@ UNOBSERVED = "not observed"
 PERCENTILE = "percentile"
 CONTEST = ("run", "experiment", "comparison", PROFILE, PERCENTILE)  # A ratio stays within one.
 _IDENTITY = (*CONTEST, "design", "runtime")
-_SETUP = ("workload", "design_resolved", "anchored", "caveat", "scale", *SHARED_SETUP)
+_SETUP = ("workload", "design_resolved", "anchored", "caveat", "is_limit", "scale", *SHARED_SETUP)
 _TIMED = {
     "latency": "Request latency",
     **{name: f"{name.capitalize()} latency" for name in ("read", "write", "flush", "trim")},

@@ -20,7 +20,7 @@ def _labels(profile: Profile, reason: str) -> dict[str, Any]:
 
 
 def modelled_columns(record: WorkRecord | None, profile: Profile) -> dict[str, Any]:
-    """A real system has no record."""
+    """A real system has no record, and neither has a limit that runs outside the harness."""
     if record is None:
         return _labels(profile, "it does its own I/O and crypto, which are not observed")
     costs, op, counts = costs_us(record, profile), record.kinds["op"], record.counts

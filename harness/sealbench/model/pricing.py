@@ -42,7 +42,7 @@ def priced_rows(
     priced: list[list[dict[str, Any]]] = [[] for _ in loaded]
     for row in results.to_dict("records"):
         name, record = row["measurement_id"], None
-        if row["status"] == "ok" and not row["caveat"]:
+        if row["status"] == "ok" and (name in stored or not row["caveat"]):
             if name not in stored:
                 raise UsageError(f"{path} has no record of measurement {name}; run it again")
             record = WorkRecord.from_rows(stored[name], f"the record of {name} in {path}")

@@ -79,8 +79,9 @@ def _caveats(results: pd.DataFrame) -> list[str]:
         caveats.append(f"An ECALL carries {per_ecall:.0f} requests, so latency is not observed.")
     if results["switchless"].any():
         caveats.append("OCALLs are switchless, and take a second core.")
-    real = results.loc[results["caveat"] != "", ["design", "caveat"]]
-    caveats += [f"{row.design} is the real system: it {row.caveat}." for row in real.itertuples()]
+    for row in results[results["caveat"] != ""].drop_duplicates("design").to_dict("records"):
+        real = "" if row.get("is_limit") == 1 else "is the real system: it "
+        caveats.append(f"{row['design']} {real}{row['caveat']}.")
     return [caveat for caveat in dict.fromkeys(caveats) if caveat]
 
 
