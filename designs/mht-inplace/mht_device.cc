@@ -187,11 +187,13 @@ void MhtDevice::write_back() {
                 seal_node(entry).seal);
     cache_.mark_clean(entry);
   };
-  for (Entry* entry : dirty) {
-    const Hba place{entry->key()};
+  for (size_t i = 0; i < dirty.size(); ++i) {
+    // A large cache is far from the CPU, so one node is fetched while another is sealed.
+    if (i + 1 < dirty.size()) prefetch_bytes(dirty[i + 1], sizeof(Entry));
+    const Hba place{dirty[i]->key()};
     if (is_tree_node(place)) continue;
-    if (!load_entry(parent(*entry).value.block, place).present()) ++stored_blocks_;
-    write_node(*entry);
+    if (!load_entry(parent(*dirty[i]).value.block, place).present()) ++stored_blocks_;
+    write_node(*dirty[i]);
   }
   // A child has a higher number than its parent, so descending order is bottom-up.
   for (auto entry = dirty.rbegin(); entry != dirty.rend(); ++entry) {

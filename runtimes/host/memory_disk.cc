@@ -30,7 +30,7 @@ int64_t MemoryDisk::read(std::span<const Extent> extents, uint8_t* into, IoLabel
   uint8_t* next = into;
   for (const Extent& extent : extents) {
     for (uint64_t i = 0; i < extent.blocks; ++i, next += kBlockBytes) {
-      if (const uint32_t slot = slot_of(extent.first + i); slot != 0) {
+      if (const uint32_t slot = slot_of(extent.first + i); has_data(slot)) {
         std::memcpy(next, bytes_of(slot), kBlockBytes);
       } else {
         std::memset(next, 0, kBlockBytes);
@@ -51,6 +51,7 @@ int64_t MemoryDisk::write(std::span<const Extent> extents, const uint8_t* from, 
         if (stored_blocks_ % kArenaBlocks == 0) arenas_.emplace_back(kArenaBlocks);
         slot = ++stored_blocks_;
       }
+      slot &= ~kDiscarded;
       store_past_caches(bytes_of(slot), next);
     }
   }
@@ -61,8 +62,8 @@ int64_t MemoryDisk::discard(Extent extent) {
   if (!within_disk({&extent, 1}, size_blocks_)) return -EINVAL;
   const Hba end = extent.first + extent.blocks;
   for (Hba place = extent.first; place < end; place = place + 1) {
-    if (const uint32_t slot = slot_of(place); slot != 0) {
-      std::memset(bytes_of(slot), 0, kBlockBytes);
+    if (holds(place)) {
+      slot_to_write(place) |= kDiscarded;
     } else if (page_of(place) == nullptr) {
       place.value |= kPageBlocks - 1;
     }
@@ -77,7 +78,7 @@ int64_t MemoryDisk::resize(uint64_t blocks) {
 
 bool MemoryDisk::full() const {
   const uint64_t table_bytes = pages_ * kPageBlocks * sizeof(uint32_t);
-  return stored_blocks_ == UINT32_MAX ||
+  return stored_blocks_ == kDiscarded - 1 ||
          uint64_t{stored_blocks_} * kBlockBytes + table_bytes >= limit_bytes_;
 }
 

@@ -30,6 +30,9 @@ class MemoryDisk final : public HostPort {
   static constexpr uint64_t kPageBlocks = 1024;
   static constexpr uint64_t kDirectoryPages = 1024;
   static constexpr uint64_t kArenaBlocks = 64;
+  // Marks a slot. Clearing its block would make a discard cost as much as a write, which on a real
+  // disk it does not, and only the designs that pass trims on would pay.
+  static constexpr uint32_t kDiscarded = 1U << 31;
   using Page = std::vector<uint32_t>;
   // Clearing a new arena would write each block twice.
   struct Uncleared {
@@ -37,6 +40,7 @@ class MemoryDisk final : public HostPort {
     Sealed block;
   };
 
+  static bool has_data(uint32_t slot) { return slot != 0 && slot < kDiscarded; }
   // Null if no block in it was ever written.
   const uint32_t* page_of(Hba place) const;
   uint32_t slot_of(Hba place) const;
