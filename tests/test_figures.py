@@ -181,6 +181,10 @@ def test_two_swept_workloads_do_not_join_up(paper, tmp_path):
     paper.table("t", pd.concat([rows, other]), "modelled_mb_s", "sweep_memory")
     assert set(points(tmp_path, "t")["panel"]) == {"writes", "other"}
 
+    both = pd.concat([rows, other])
+    paper.table("t", both, "modelled_mb_s", "sweep_memory", panels="comparison")
+    assert not points(tmp_path, "t")["panel"].str.contains(", (?:writes|other)$").any()
+
 
 def test_a_table_has_a_line_for_whatever_any_of_its_columns_has(paper, tmp_path):
     writes = roomy(paper, profiles="all").query("design == 'plain'")

@@ -113,7 +113,8 @@ def _panel_columns(points: pd.DataFrame, x: str, panels: Sequence[str]) -> list[
 
     # Two workloads that are each swept must not join up, even if they share no value of x.
     is_setting = x not in ("experiment", "comparison", "workload", "run")
-    if is_setting and "workload" not in chosen and points["workload"].nunique() > 1:
+    is_named = bool({"workload", "comparison"} & set(chosen))
+    if is_setting and not is_named and points["workload"].nunique() > 1:
         chosen += ["workload"] * int(points.groupby("workload")[x].nunique().max() > 1)
 
     def clashes(columns: list[str]) -> int:

@@ -83,11 +83,7 @@ def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
         notes.append(f"Limits, which store nothing: {_listed(limits)}.")
     if len(real := points.loc[(points["caveat"] != "") & ~is_limit, "series"]):
         notes.append(f"Real systems, with their own caches and crypto: {_listed(real)}.")
-    for work, spared in points[points["never_ran"] != ""].groupby("never_ran", sort=False):
-        is_all = len(spared) == points["series"].isin(spared["series"]).sum()
-        notes.append(
-            f"No {work} ran in {'' if is_all else 'some cases of '}{_listed(spared['series'])}."
-        )
+    notes += _work_spared(points)
     if "baseline" in points:
         ratios = points[points["baseline"].fillna("") != ""]
         across = [
@@ -98,6 +94,16 @@ def _conditions(points: pd.DataFrame, names: Names) -> list[str]:
         ]
         notes += [f"On other runtimes too, ratios are to {_listed(across)}."] * bool(across)
     return notes
+
+
+def _work_spared(points: pd.DataFrame) -> list[str]:
+    kinds = points.assign(work=points["never_ran"].str.split(" or ")).explode("work")
+    by_place: dict[str, list[str]] = {}
+    for work, spared in kinds[kinds["work"] != ""].groupby("work", sort=False):
+        is_all = len(spared) == points["series"].isin(spared["series"]).sum()
+        place = f"{'' if is_all else 'some cases of '}{_listed(spared['series'])}"
+        by_place.setdefault(place, []).append(str(work))
+    return [f"No {' or '.join(works)} ran in {place}." for place, works in by_place.items()]
 
 
 def _problems(points: pd.DataFrame, gap: str) -> list[str]:

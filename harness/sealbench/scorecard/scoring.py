@@ -128,9 +128,10 @@ def _of_guarantee(score: Score, claim: Guarantee, paper: Paper, checks: Guarante
 
 def _causes(claim: Stated, paper: Paper, departures: list[Departure]) -> str:
     """A cause is shown only for the departure that it explains."""
-    names = (claim.cause.get(side) for side in departures)
-    causes = (f"{_FOUND_IN} {paper.causes[name]}" if name else _NO_CAUSE for name in names)
-    return " ".join(" ".join(dict.fromkeys(causes)).split())
+    names = dict.fromkeys(claim.cause.get(side) for side in departures)
+    causes = [paper.causes[name] for name in names if name]
+    parts = [_FOUND_IN] * bool(causes) + causes + [_NO_CAUSE] * (None in names)
+    return " ".join(" ".join(parts).split())
 
 
 def _span(low: float, high: float, origin: float, more_digits: int = 0) -> str:
