@@ -21,7 +21,7 @@ TEST(MemoryDisk, ADiscardedBlockReadsAsZerosUntilItIsWrittenInTheSameRoom) {
     disk.read({&one, 1}, block.bytes.data(), IoLabel::kData);
     return block.bytes.back();
   };
-  for (const uint64_t place : {0, 1, 4000, 4001}) ASSERT_EQ(write(place, 7), kBlockBytes);
+  for (const uint64_t place : {0U, 1U, 4000U, 4001U}) ASSERT_EQ(write(place, 7), kBlockBytes);
 
   ASSERT_EQ(disk.discard({Hba{1}, 4000}), 0);
   EXPECT_EQ(last_byte(0), 7);
