@@ -76,6 +76,7 @@ def test_any_run_gets_figures_and_is_told_what_it_lacks(call, tmp_path):
     label = "mht-inplace:cache=64KiB=Ours, n=1"
     said = call("figures", "run", "--label", label, "--baseline", "aead").out
     assert re.search("No data for .*sworndisk-fig6.*: `sealbench run sworndisk` makes it", said)
+    assert said.count("bfs-enclave") == 1
     assert "not made just now: stale" in said
     assert list(points(tmp_path / "run/figures", "bench-measured")["series"]) == [
         "Ours, n=1",

@@ -96,7 +96,9 @@ def _told(console: Console, notebook: Notebook, done: Execution) -> Made:
     for event in done.events:
         if "no_data" in event:
             lacking.setdefault(event["reason"], []).append(event["no_data"])
-    no_data = [f"No data for {', '.join(names)}: {why}." for why, names in lacking.items()]
+    no_data = [
+        f"No data for {', '.join(dict.fromkeys(names))}: {why}." for why, names in lacking.items()
+    ]
     figures = [Path(name).stem for name in files if name.endswith(".pdf")]
     tables = [name for name in files if name.endswith(".tex")]
     summary = ", ".join(figures + tables) or ("failed" if done.failures else "nothing to draw")
