@@ -279,3 +279,10 @@ def test_placement_comes_from_entropy(tmp_path):
         return [at for at in range(0, len(stored), BLOCK_SIZE) if any(stored[at : at + 16])]
 
     assert used_places(tmp_path / "a.img") != used_places(tmp_path / "b.img")
+
+
+def test_a_worker_from_another_version_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("sealbench.protocol.VERSION", 1)
+    with pytest.raises(ValueError, match="install sealbench again"):
+        create_device("plain", tmp_path / "image", key=KEY, capacity="1MiB")
+    assert not list(tmp_path.iterdir())

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-VERSION = 1
+# Raise it with any change to the messages: a checkout may still hold an earlier build.
+VERSION = 2
 
 Value = bytes | str | int
 Fields = dict[str, bytes]

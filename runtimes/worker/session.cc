@@ -15,7 +15,8 @@ namespace {
 
 std::unique_ptr<HostPort> open_disk(const Message& start, size_t& queue_depth) {
   if (start.number("protocol") != Session::kProtocolVersion) {
-    throw Error(ErrorKind::kUsage, "the worker is from another version of sealbench");
+    throw Error(ErrorKind::kUsage,
+                "the worker is from another version of sealbench; install sealbench again");
   }
   const std::string& host = start.text("host");
   if (host == "memory") {
